@@ -1,0 +1,178 @@
+package probe
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	"cldoctor/probe/battery"
+	"cldoctor/probe/worker"
+)
+
+// ThroughLoader stands for the fresh kernel where it fails through the loader and passes alone.
+const ThroughLoader = "loader.kernel"
+
+func (d Device) subject(target worker.Target) worker.Subject {
+	return worker.Subject{
+		Target: target, Position: worker.Position{Platform: d.Platform.Index, Device: d.index},
+		Platform: d.Platform.Properties, Device: d.Properties,
+	}
+}
+
+func (m *Machine) alone(d Device) worker.Subject {
+	return d.subject(m.aloneTarget(m.Driver(d.Platform.Driver)))
+}
+
+// Selected lists the devices that the plan is about.
+func (m *Machine) Selected() []Device {
+	return slices.DeleteFunc(m.Listed(), func(d Device) bool { return !m.live.Selects(d) })
+}
+
+// Exercise runs the battery on the selected devices. The fresh kernel goes
+// through the loader, as programs meet a device; the rest go to its driver alone.
+func (m *Machine) Exercise() {
+	var devices []Device
+	for _, d := range m.Selected() {
+		if reason := m.leftAlone(d); reason != "" {
+			d.Probes = []worker.Outcome{{Probe: battery.Fresh, Result: worker.Skipped, Detail: reason}}
+		} else {
+			devices = append(devices, d)
+		}
+	}
+	fresh := make([][]worker.Outcome, len(devices))
+	runFresh := func(i int) { fresh[i] = m.freshKernel(devices[i]) }
+	runRest := func(i int) {
+		d := devices[i]
+		d.Probes, d.WorkGroup = m.battery(m.alone(d))
+	}
+
+	// A loader opens every driver, so where there is a GPU its workers take turns.
+	anyGPU := slices.ContainsFunc(m.Listed(), func(d Device) bool { return !d.Properties.OnHost() })
+	var tasks []func()
+	if anyGPU {
+		tasks = append(tasks, func() { m.takeTurns(devices, runFresh, runRest, fresh) })
+	}
+	for i, d := range devices {
+		if d.Properties.OnHost() {
+			tasks = append(tasks, func() { runRest(i) })
+		}
+		if !anyGPU {
+			tasks = append(tasks, func() { runFresh(i) })
+		}
+	}
+	sideBySide(tasks...)
+	for i, d := range devices {
+		d.Probes = merge(fresh[i], d.Probes)
+	}
+}
+
+// takeTurns runs every fresh kernel, then the rest on each GPU, with one worker on a GPU at a time.
+func (m *Machine) takeTurns(devices []Device, runFresh, runRest func(int), fresh [][]worker.Outcome) {
+	lanes := map[string][]int{}
+	located := !slices.ContainsFunc(devices, func(d Device) bool { return !d.Properties.OnHost() && d.Properties.PCIAddress() == "" })
+	for i, d := range devices {
+		runFresh(i)
+		if d.Properties.OnHost() || timedOut(fresh[i]) {
+			continue
+		}
+		lane := "" // two drivers can show one GPU, and only an address tells
+		if address := d.Properties.PCIAddress(); located {
+			lane = address[max(0, len(address)-len("00:00.0")):]
+		}
+		lanes[lane] = append(lanes[lane], i)
+	}
+	var tasks []func()
+	for lane := range maps.Values(lanes) {
+		tasks = append(tasks, func() {
+			for _, i := range lane {
+				runRest(i)
+			}
+		})
+	}
+	sideBySide(tasks...)
+}
+
+func timedOut(outcomes []worker.Outcome) bool {
+	return slices.ContainsFunc(outcomes, func(o worker.Outcome) bool { return o.Result == worker.TimedOut })
+}
+
+func (m *Machine) leftAlone(d Device) string {
+	driver := m.Driver(d.Platform.Driver)
+	switch {
+	case driver != nil && driver.Hung():
+		return "its driver hung while listing it"
+	case driver != nil && driver.Aborted:
+		return "its driver crashed while listing it"
+	case len(m.Vetoes) > 0 && d.Platform.Properties.Name() == "":
+		return "its platform has no name, so it may be one that must not be used here"
+	}
+	return ""
+}
+
+func (m *Machine) battery(s worker.Subject) ([]worker.Outcome, *battery.WorkGroup) {
+	return m.live.Runner.Exercise(m.live.ctx, s, func(probe string) bool { return probe != battery.Fresh && m.live.Wants(probe) })
+}
+
+// fresh builds in a private cache: the real one would hide a broken compiler, and grow with each run.
+func (m *Machine) fresh(s worker.Subject) []worker.Outcome {
+	s.Scratch = slices.Concat(s.Scratch, m.live.CacheVariables)
+	outcomes, _ := m.live.Runner.Exercise(m.live.ctx, s, func(probe string) bool { return probe == battery.Fresh && m.live.Wants(probe) })
+	return outcomes
+}
+
+func (m *Machine) freshKernel(d Device) []worker.Outcome {
+	alone := m.alone(d)
+	if !d.Reachable() || alone.Library == m.Loader.Path {
+		return m.fresh(alone)
+	}
+	together := d.subject(m.loaderTarget())
+	together.Position.Platform, _ = strconv.Atoi(d.Platform.Number)
+	outcomes := m.fresh(together)
+	i := slices.IndexFunc(outcomes, worker.Outcome.Bad)
+	if i < 0 || timedOut(outcomes) {
+		return outcomes
+	}
+	again := m.fresh(alone)
+	if !slices.ContainsFunc(again, worker.Outcome.Bad) {
+		outcomes[i].Probe = ThroughLoader
+		again = append(again, outcomes[i])
+	}
+	return again
+}
+
+// merge puts two workers' outcomes in the battery's order, the worse one for a probe that both have.
+func merge(first, second []worker.Outcome) []worker.Outcome {
+	order := battery.Probes()
+	rank := func(o worker.Outcome) int {
+		if i := slices.Index(order, o.Probe); i >= 0 {
+			return i
+		}
+		return len(order)
+	}
+	all := slices.Clone(first)
+	for _, outcome := range second {
+		switch i := slices.IndexFunc(all, func(o worker.Outcome) bool { return o.Probe == outcome.Probe }); {
+		case i < 0:
+			all = append(all, outcome)
+		case !all[i].Bad():
+			all[i] = outcome
+		}
+	}
+	slices.SortStableFunc(all, func(a, b worker.Outcome) int { return rank(a) - rank(b) })
+	return all
+}
+
+// TryProgram builds or loads a person's program on one device.
+func (m *Machine) TryProgram(d Device, program worker.Program) {
+	if reason := m.leftAlone(d); reason != "" || d.Hung() {
+		d.Program = &worker.ProgramResult{Outcome: worker.Outcome{Probe: worker.Building, Result: worker.Skipped, Detail: cmp.Or(reason, "the device hung")}}
+		return
+	}
+	s := m.alone(d)
+	s.Scratch = m.live.CacheVariables // some caches miss a change in an included file
+	d.Program = m.live.Runner.TryProgram(m.live.ctx, s, program)
+}
+
+// TryCompiler runs only the fresh kernel on one device, to tell a broken compiler from a broken kernel.
+func (m *Machine) TryCompiler(d Device) { d.Probes = m.fresh(m.alone(d)) }

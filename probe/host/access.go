@@ -1,0 +1,112 @@
+package host
+
+import (
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Node is a device node, judged by opening it: ACLs and cgroups overrule its mode.
+type Node struct {
+	Error Errno  `json:"error,omitempty"`
+	Mode  string `json:"mode,omitempty"`
+	// Group is the owning group's name, or "" if it has none here.
+	Group       string `json:"group,omitempty"`
+	GID         uint32 `json:"gid"`
+	GroupMayUse bool   `json:"group_may_use,omitempty"`
+	AllMayUse   bool   `json:"all_may_use,omitempty"`
+	// InProcess says that this process has the group; InDatabase that a new login would.
+	InProcess  bool `json:"group_in_process,omitempty"`
+	InDatabase bool `json:"group_in_database,omitempty"`
+}
+
+// OpenNode opens a node of this machine for reading and writing, and closes it again.
+func OpenNode(path string) Node {
+	var stat unix.Stat_t
+	if err := unix.Stat(path, &stat); err != nil {
+		return Node{Error: ErrnoOf(err)}
+	}
+	node := Node{
+		Mode: fmt.Sprintf("%04o", stat.Mode&0o777), GID: stat.Gid,
+		GroupMayUse: stat.Mode&0o060 == 0o060, AllMayUse: stat.Mode&0o006 == 0o006,
+	}
+	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if node.Error = ErrnoOf(err); err == nil {
+		_ = unix.Close(fd)
+	}
+	groups, _ := os.Getgroups()
+	node.InProcess = slices.Contains(append(groups, os.Getegid()), int(stat.Gid))
+	gid := strconv.FormatUint(uint64(stat.Gid), 10)
+	if group, err := user.LookupGroupId(gid); err == nil {
+		node.Group = group.Name
+	}
+	if person, err := user.Lookup(userName()); err == nil {
+		joined, _ := person.GroupIds()
+		node.InDatabase = slices.Contains(joined, gid)
+	}
+	return node
+}
+
+// Workplace is whether a driver can keep and run compiled code in a folder.
+type Workplace struct {
+	// Nearest is the folder, or the closest existing one above it.
+	Nearest string `json:"nearest"`
+	Error   Errno  `json:"error,omitempty"`
+	NoExec  bool   `json:"noexec,omitempty"`
+}
+
+// TryWorkplace asks the kernel about a folder without creating anything.
+func TryWorkplace(folder string) Workplace {
+	for folder = absolute(folder); !Root("").Stat(folder).Exists() && len(folder) > 1; {
+		folder = filepath.Dir(folder)
+	}
+	return Workplace{folder, ErrnoOf(unix.Access(folder+"/.", unix.W_OK|unix.X_OK)), NoExec(folder)}
+}
+
+// NoExec reports whether a folder's mount forbids running code from it.
+func NoExec(folder string) bool {
+	var mount unix.Statfs_t
+	return unix.Statfs(folder, &mount) == nil && mount.Flags&unix.ST_NOEXEC != 0
+}
+
+// Trusted reports whether only root or this user can have put what is at path,
+// and it does not come from the working directory.
+func Trusted(path string) bool {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil || !filepath.IsAbs(path) {
+		return false
+	}
+	here, _ := os.Getwd()
+	installed := slices.ContainsFunc([]string{"/usr/", "/lib", "/opt/"}, func(prefix string) bool { return strings.HasPrefix(resolved, prefix) })
+	if here = Root("").Real(here); !installed && (resolved == here || filepath.Dir(resolved) == here) {
+		return false
+	}
+	return guarded(resolved) && guarded(filepath.Dir(path))
+}
+
+// Private reports whether only root or this user can change what is in a folder.
+func Private(folder string) bool { return guarded(Root("").Real(folder)) }
+
+func guarded(path string) bool {
+	for leaf := true; ; path, leaf = filepath.Dir(path), false {
+		var stat syscall.Stat_t
+		if syscall.Stat(path, &stat) != nil || stat.Uid != 0 && int(stat.Uid) != os.Geteuid() {
+			return false
+		}
+		open := stat.Mode&0o002 != 0 || stat.Mode&0o020 != 0 && stat.Gid != 0
+		// Others cannot replace what we own in a sticky folder such as /tmp.
+		if open && (leaf || stat.Mode&syscall.S_ISVTX == 0) {
+			return false
+		}
+		if path == "/" {
+			return true
+		}
+	}
+}

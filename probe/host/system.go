@@ -1,0 +1,116 @@
+package host
+
+import (
+	"cmp"
+	"os"
+	"os/user"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// System is who and where we are.
+type System struct {
+	// Sysroot is set if this is a tree that is not running.
+	Sysroot string `json:"sysroot,omitempty"`
+	Board   string `json:"board,omitempty"`
+	OS      string `json:"os,omitempty"`
+	// OSLike is ID and then ID_LIKE from os-release.
+	OSLike    []string `json:"os_like,omitempty"`
+	OSVersion string   `json:"os_version,omitempty"`
+	Kernel    string   `json:"kernel,omitempty"`
+	Machine   string   `json:"machine,omitempty"`
+	// Arch is that of the programs here, which can be 32-bit on a 64-bit Machine.
+	Arch string `json:"architecture,omitempty"`
+	// Container is the kind of container or sandbox, if in one.
+	Container string `json:"container,omitempty"`
+	// User is whom remedies are for: under sudo, the one who called it.
+	User string `json:"user,omitempty"`
+	Root bool   `json:"root"`
+	Sudo bool   `json:"sudo,omitempty"`
+	// Env holds the variables that bear on OpenCL, and no others.
+	Env map[string]string `json:"env"`
+}
+
+// Describe reads the system's facts, and the named variables.
+func (r Root) Describe(variables []string) System {
+	release := parseRelease(cmp.Or(r.Line("/etc/os-release"), r.Line("/usr/lib/os-release")))
+	s := System{
+		Sysroot: string(r), Env: map[string]string{},
+		OS:     cmp.Or(release["PRETTY_NAME"], release["NAME"]),
+		OSLike: strings.Fields(strings.ToLower(release["ID"] + " " + release["ID_LIKE"])), OSVersion: release["VERSION_ID"],
+	}
+	if r != "" {
+		return s
+	}
+	var uname unix.Utsname
+	if unix.Uname(&uname) == nil {
+		s.Kernel, s.Machine = unix.ByteSliceToString(uname.Release[:]), unix.ByteSliceToString(uname.Machine[:])
+	}
+	s.Kernel = cmp.Or(r.Line("/proc/sys/kernel/osrelease"), s.Kernel) // uname can be told to lie
+	s.Board, s.Container = r.Line(r.DeviceTree()+"/model"), r.container()
+	s.Root = os.Geteuid() == 0
+	s.User, s.Sudo = userName(), s.Root && os.Getenv("SUDO_USER") != ""
+	for _, name := range variables {
+		if value, set := os.LookupEnv(name); set {
+			s.Env[name] = strings.ToValidUTF8(value, "\uFFFD")
+		}
+	}
+	return s
+}
+
+func parseRelease(text string) map[string]string {
+	values := map[string]string{}
+	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+		if key, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok {
+			values[key] = strings.Trim(value, `"'`)
+		}
+	}
+	return values
+}
+
+func userName() string {
+	if caller := os.Getenv("SUDO_USER"); caller != "" && os.Geteuid() == 0 {
+		return caller
+	}
+	if current, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil {
+		return current.Username
+	}
+	return "" // a container's user often has no name
+}
+
+func (r Root) container() string {
+	for _, mark := range [][2]string{
+		{"/.flatpak-info", "flatpak"}, {"/.singularity.d", "apptainer"}, {"/run/.containerenv", "podman"}, {"/.dockerenv", "docker"},
+	} {
+		if r.Stat(mark[0]).Exists() {
+			return mark[1]
+		}
+	}
+	if os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
+		return "kubernetes"
+	}
+	if kind := cmp.Or(r.Line("/run/systemd/container"), os.Getenv("container")); kind != "wsl" {
+		return kind
+	}
+	return ""
+}
+
+// FreeMemory is the bytes that new processes can have, or 0 if unknown.
+func FreeMemory() uint64 {
+	var live Root
+	number := func(text string) uint64 {
+		first, _, _ := strings.Cut(strings.TrimSpace(text), " ")
+		n, _ := strconv.ParseUint(first, 10, 64)
+		return n
+	}
+	_, available, _ := strings.Cut(live.Line("/proc/meminfo"), "MemAvailable:")
+	free := number(available) << 10
+	for _, file := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
+		if limit := number(live.Line(file)); limit > 0 {
+			free = min(free, limit)
+		}
+	}
+	return free
+}

@@ -1,0 +1,53 @@
+package probe
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"cldoctor/probe/worker"
+)
+
+// Source is a kernel file that a person asked to build.
+type Source struct {
+	Path    string `json:"path"`
+	Options string `json:"options,omitempty"`
+
+	// Program is the job that builds it. It never goes into a report.
+	Program worker.Program `json:"-"`
+}
+
+// maxSource is above the largest generated kernels.
+const maxSource = 16 << 20
+
+// ReadSource reads a kernel file, whose includes are found beside it.
+func ReadSource(path, options string) (*Source, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxSource+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(text) > maxSource:
+		return nil, fmt.Errorf("%s is above the limit of %d MiB for a kernel's source", path, maxSource>>20)
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, fmt.Errorf("%s is empty", path)
+	case bytes.IndexByte(text, 0) >= 0:
+		return nil, fmt.Errorf("%s is UTF-16 or binary, which no OpenCL compiler reads: save it as UTF-8", path)
+	}
+	folder, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	program := worker.Program{Source: strings.TrimPrefix(string(text), "\uFEFF"), Options: options + " -I " + folder}
+	if strings.ContainsAny(folder, " \t\n\"'\\") { // no way of quoting suits every compiler
+		program.Options, program.Folder = options+" -I .", folder
+	}
+	return &Source{path, options, program}, nil
+}

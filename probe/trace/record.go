@@ -1,0 +1,181 @@
+package trace
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"cldoctor/probe/buildlog"
+	"cldoctor/probe/cl"
+	"cldoctor/probe/worker"
+	"cldoctor/probe/xclbin"
+)
+
+// state mirrors struct state in shim/shim.h.
+type state struct {
+	Forked, Contexts, Launches, Finished, Failures, Threads uint32
+
+	Library          [1024]byte
+	Platform, Device [256]byte
+	Recent           [16][64]byte
+	Thread           [256]struct {
+		Calls    uint32
+		Function [60]byte
+	}
+}
+
+func text(field []byte) string { return strings.ToValidUTF8(unix.ByteSliceToString(field), "\uFFFD") }
+
+// record is the folder that the preloaded library writes to.
+type record string
+
+func (r record) files(suffix string) []string {
+	entries, _ := os.ReadDir(string(r)) // an unreadable record is an empty one
+	var paths []string
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), suffix) {
+			paths = append(paths, filepath.Join(string(r), entry.Name()))
+		}
+	}
+	return paths
+}
+
+func readState(path string) (s state, ok bool) {
+	data, _ := os.ReadFile(path)
+	return s, binary.Read(bytes.NewReader(data), binary.NativeEndian, &s) == nil
+}
+
+// pidOf reads the process out of a record's file name.
+func pidOf(path string) int {
+	digits, _, _ := strings.Cut(filepath.Base(path), "-")
+	pid, _ := strconv.Atoi(digits)
+	return pid
+}
+
+// sibling is another file of the process that wrote path.
+func sibling(path, suffix string) string {
+	stem, _, _ := strings.Cut(filepath.Base(path), ".")
+	return filepath.Join(filepath.Dir(path), stem+".0."+suffix)
+}
+
+// environmentOf is the environment of the process that wrote path, less our library.
+func environmentOf(path string) map[string]string {
+	env, all := map[string]string{}, readFields(sibling(path, "environment"))
+	for name := range all {
+		env[name] = all.text(name)
+	}
+	env["LD_PRELOAD"] = strings.Trim(strings.Replace(env["LD_PRELOAD"], filepath.Join(filepath.Dir(path), shimName), "", 1), " :")
+	if env["LD_PRELOAD"] == "" {
+		delete(env, "LD_PRELOAD")
+	}
+	return env
+}
+
+// inProgress names a call that some thread is in, or "".
+func (s *state) inProgress() string {
+	for _, thread := range s.Thread {
+		if function := text(thread.Function[:]); function != "" {
+			return function
+		}
+	}
+	return ""
+}
+
+// fault makes the failure of a process that died or hung.
+func (s *state) fault(file string, fault worker.Fault) Failure {
+	recent := make([]string, len(s.Recent))
+	for i := range recent {
+		recent[i] = text(s.Recent[i][:])
+	}
+	return Failure{
+		Function: fault.Call.Function, Fault: &fault, Forked: s.Forked != 0, time: ^uint64(0), Environment: environmentOf(file),
+		Platform: text(s.Platform[:]), Device: text(s.Device[:]), InFlight: inFlight(recent, s.Launches, s.Finished),
+	}
+}
+
+// inFlight reads the ring of recent launches, oldest first.
+func inFlight(recent []string, launches, finished uint32) []string {
+	var names []string
+	for back := min(max(launches-finished, 1), launches, uint32(len(recent))); back > 0; back-- {
+		if name := recent[(launches-back)%uint32(len(recent))]; !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// fields is a failure's file: each key's values, in order.
+type fields map[string][]string
+
+func (f fields) text(key string) string {
+	if len(f[key]) == 0 {
+		return ""
+	}
+	return f[key][0]
+}
+
+func (f fields) number(key string) uint64 {
+	n, _ := strconv.ParseUint(f.text(key), 10, 64)
+	return n
+}
+
+func (f fields) numbers(key string) []uint64 {
+	var all []uint64
+	for _, value := range f[key] {
+		n, _ := strconv.ParseUint(value, 10, 64)
+		all = append(all, n)
+	}
+	return all
+}
+
+func readFields(path string) fields {
+	data, _ := os.ReadFile(path)
+	f := fields{}
+	for field := range strings.SplitSeq(strings.ToValidUTF8(string(data), "\uFFFD"), "\x00") {
+		key, value, _ := strings.Cut(field, "=")
+		f[key] = append(f[key], value)
+	}
+	return f
+}
+
+func readFailure(path string) Failure {
+	f := readFields(path)
+	status, _ := strconv.ParseInt(f.text("status"), 10, 32)
+	failure := Failure{
+		Function: f.text("function"), Status: cl.Status(status), Event: f.number("event") != 0, Forked: f.number("forked") != 0,
+		Platform: f.text("platform"), Device: f.text("device"), Kernel: f.text("kernel"), time: f.number("time"),
+		Environment: environmentOf(path),
+		InFlight:    inFlight(f["recent"], uint32(f.number("launches")), uint32(f.number("finished"))),
+	}
+	if s, ok := readState(sibling(path, "state")); ok && failure.Device == "" && failure.Platform == "" {
+		failure.Platform, failure.Device = text(s.Platform[:]), text(s.Device[:])
+	}
+	switch binaryPath := strings.TrimSuffix(path, "failure") + "binary"; {
+	case f["index"] != nil:
+		failure.Argument = &Argument{f.number("index"), f.number("arguments"), f.number("size"), f.text("type")}
+	case f["dimensions"] != nil:
+		failure.Launch = &Launch{
+			f.number("dimensions"), f.numbers("global"), f.numbers("local"), f.numbers("required"), f.numbers("unset"),
+			f.number("device_limit"), f.number("kernel_limit"), f.numbers("dimension_limit"), f.number("local_memory"), f.number("local_memory_limit"),
+		}
+	case f["allocation_limit"] != nil:
+		failure.Buffer = &Buffer{f.number("size"), f.number("allocation_limit")}
+	case slices.Contains([]string{"clBuildProgram", "clCompileProgram", "clLinkProgram"}, failure.Function):
+		log := worker.Excerpt(f.text("log"))
+		failure.Build = &Build{f.text("options"), log, buildlog.Parse(log, f.text("source"), "."), f.text("source")}
+	case failure.Function == "clCreateProgramWithBinary":
+		failure.Binary = &Binary{}
+		if file, err := xclbin.Open(binaryPath); err == nil {
+			file.Path, failure.Binary.Xclbin = "the program's xclbin", file
+		} else if !os.IsNotExist(err) {
+			failure.Binary.NotXclbin = strings.Replace(err.Error(), binaryPath, "the binary", 1)
+		}
+	}
+	return failure
+}

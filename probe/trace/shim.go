@@ -1,0 +1,79 @@
+package trace
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"cldoctor/probe/host"
+)
+
+// A release build puts the compiled library into this folder before it is embedded.
+//
+//go:embed shim
+var shimFiles embed.FS
+
+// The sibling calls that -O2 makes are what keeps RTLD_NEXT right in bind.c.
+const shimFlags = "-O2 -shared -fPIC -Wl,-Bsymbolic bind.c calls.c record.c -ldl -lpthread"
+
+const shimName = "cldoctor-trace.so"
+
+// installShim puts the recording library into folder.
+func installShim(folder string) (string, error) {
+	library, err := shimFiles.ReadFile("shim/prebuilt.so")
+	if err != nil {
+		if library, err = cachedShim(folder); err != nil {
+			return "", err
+		}
+	}
+	path := filepath.Join(folder, shimName)
+	return path, os.WriteFile(path, library, 0o600)
+}
+
+// cachedShim compiles the library once for each version of its source.
+func cachedShim(scratch string) ([]byte, error) {
+	sources, _ := fs.Sub(shimFiles, "shim")
+	names, _ := fs.Glob(sources, "*")
+	digest := sha256.New()
+	for _, name := range names {
+		source, _ := fs.ReadFile(sources, name) // embedded files can always be read
+		digest.Write(source)
+	}
+	version := digest.Sum(nil)
+
+	// One file, which starts with its version, so that upgrades grow no cache.
+	home, err := os.UserCacheDir()
+	cache := filepath.Join(home, "cldoctor", "trace-"+runtime.GOARCH)
+	usable := err == nil && os.MkdirAll(filepath.Dir(cache), 0o700) == nil && host.Private(filepath.Dir(cache))
+	if saved, _ := os.ReadFile(cache); usable && bytes.HasPrefix(saved, version) {
+		return saved[len(version):], nil
+	}
+	library, err := compileShim(sources, filepath.Join(scratch, "build"))
+	if err == nil && usable {
+		_ = renameio.WriteFile(cache, append(version, library...), 0o600, renameio.WithTempDir(filepath.Dir(cache))) // or compile it again next time
+	}
+	return library, err
+}
+
+func compileShim(sources fs.FS, folder string) ([]byte, error) {
+	if err := os.CopyFS(folder, sources); err != nil {
+		return nil, err
+	}
+	words := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc") + " -o shim.so " + shimFlags)
+	compiler := exec.Command(words[0], words[1:]...)
+	compiler.Dir, compiler.Env = folder, append(os.Environ(), "TMPDIR="+folder)
+	if output, err := compiler.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("this build of cldoctor needs a C compiler the first time it runs a program; install gcc, or use a release archive: %w\n%s", err, output)
+	}
+	return os.ReadFile(filepath.Join(folder, "shim.so"))
+}
