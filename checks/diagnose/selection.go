@@ -1,0 +1,100 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"cldoctor/checks"
+	"cldoctor/probe/battery"
+)
+
+// selection is --only, --skip and --quick. They name findings and probes alike.
+type selection struct {
+	only, skip      []string
+	quick, measures bool
+	ids             []string
+}
+
+func newSelection(request checks.Request, rules []*checks.Rule, measures bool) selection {
+	return selection{request.Only, request.Skip, request.Quick, measures, checks.Map(rules, func(r *checks.Rule) string { return r.ID })}
+}
+
+// named reports whether name is one of the terms, or lies below one.
+func named(name string, terms ...string) bool {
+	return slices.ContainsFunc(terms, func(term string) bool {
+		term = strings.ToLower(strings.TrimSpace(term))
+		if stem, open := strings.CutSuffix(term, "*"); open || strings.HasSuffix(term, ".") {
+			return strings.HasPrefix(name, stem)
+		}
+		return name == term || strings.HasPrefix(name, term+".") || strings.HasPrefix(name, term+"-")
+	})
+}
+
+func namesAny(term string, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return named(name, term) })
+}
+
+func (s selection) validate() error {
+	for _, term := range slices.Concat(s.only, s.skip) {
+		names := slices.Concat(s.ids, battery.Probes())
+		if namesAny(term, names) {
+			continue
+		}
+		group, _, _ := strings.Cut(strings.ToLower(term), ".")
+		choices := checks.Filter(names, func(name string) bool { return named(name, group) })
+		if len(choices) == 0 {
+			choices = checks.Map(names, func(name string) string { group, _, _ := strings.Cut(name, "."); return group })
+		}
+		slices.Sort(choices)
+		return fmt.Errorf("%q names no finding or probe; the choices are %s", term, strings.Join(slices.Compact(choices), ", "))
+	}
+	return nil
+}
+
+var (
+	// fromFiles are the findings that need no kernel to be run.
+	fromFiles = []string{"loader", "icd", "library", "node", "hardware", "opencl", "platform"}
+	// fromProbes are the findings that report a probe's failure.
+	fromProbes = []string{"context", "buffer", "kernel", "vector", "workgroup", "driver.crash", "driver.exit", "driver.hang"}
+)
+
+func (s selection) wantsProbe(probe string) bool {
+	if s.quick && !onlyFresh(probe) && (probe != battery.Limit || !s.measures) || named(probe, s.skip...) {
+		return false
+	}
+	return len(s.only) == 0 || named(probe, s.only...) || slices.ContainsFunc(s.only, func(term string) bool {
+		return !namesAny(term, battery.Probes()) && slices.ContainsFunc(s.ids, func(id string) bool { return named(id, term) && !named(id, fromFiles...) })
+	})
+}
+
+func (s selection) wantsFinding(id string) bool {
+	// A probe that was asked for must not fail unreported, and neither must a requirement.
+	implied := id == "require.unmet" || id == noMatch.ID ||
+		named(id, fromProbes...) && slices.ContainsFunc(s.only, func(term string) bool { return namesAny(term, battery.Probes()) })
+	return !named(id, s.skip...) && (len(s.only) == 0 || named(id, s.only...) || implied)
+}
+
+// wantsFileCheck reports whether anything is selected that is checked without a probe.
+func (s selection) wantsFileCheck() bool {
+	return slices.ContainsFunc(s.ids, func(id string) bool { return named(id, fromFiles...) && s.wantsFinding(id) })
+}
+
+// apply folds the selected findings, and says what was left out.
+func (s selection) apply(findings []checks.Finding) (kept []checks.Finding, skipped []string) {
+	if s.quick {
+		skipped = append(skipped, "every probe but one kernel (--quick)")
+	}
+	if len(s.only) > 0 {
+		skipped = append(skipped, "everything but "+strings.Join(s.only, ", ")+" (--only)")
+	}
+	if len(s.skip) > 0 {
+		skipped = append(skipped, strings.Join(s.skip, ", ")+" (--skip)")
+	}
+	for _, f := range checks.Fold(findings) {
+		if !s.wantsFinding(f.ID) && f.Severity != checks.Info {
+			skipped = append(skipped, fmt.Sprintf("%s[%s]: %s", f.Severity, f.ID, f.Title))
+		}
+	}
+	return checks.Fold(checks.Filter(findings, func(f checks.Finding) bool { return s.wantsFinding(f.ID) })), skipped
+}

@@ -1,0 +1,129 @@
+package checks
+
+import (
+	"slices"
+	"strings"
+
+	"cldoctor/probe"
+	"cldoctor/probe/host"
+)
+
+// HardwareOf lists a vendor's hardware.
+func (m *Machine) HardwareOf(v *Vendor) []host.Hardware {
+	return Filter(m.Hardware, func(h host.Hardware) bool { return v.Owns != nil && v.Owns(h) })
+}
+
+// Owner is the vendor of a piece of hardware, or nil.
+func (m *Machine) Owner(h host.Hardware) *Vendor {
+	owner, _ := First(m.Vendors, func(v *Vendor) bool { return v.Owns != nil && v.Owns(h) })
+	return owner
+}
+
+// SupportFor says what hardware needs. What no vendor knows, such as a server's console chip, has no route.
+func (m *Machine) SupportFor(h host.Hardware) Support {
+	if owner := m.Owner(h); owner != nil {
+		return owner.Support(m, h)
+	}
+	return Support{Name: "unknown hardware", NoRoute: true}
+}
+
+// StandsFor reports whether a device is this hardware. Where it cannot tell two
+// cards apart it says yes to both, so that neither is wrongly called unused.
+func (m *Machine) StandsFor(d probe.Device, h host.Hardware) bool {
+	if d.Properties.OnHost() {
+		return false
+	}
+	// A virtual machine can show the driver other addresses than sysfs has.
+	address := d.Properties.PCIAddress()
+	if at := func(h host.Hardware) bool { return strings.HasSuffix(h.Address, address) }; address != "" && slices.ContainsFunc(m.Hardware, at) {
+		return at(h)
+	}
+	if kind := m.KindOfDevice(d); kind != nil && kind.vendor.Owns != nil {
+		return kind.vendor.Owns(h)
+	}
+	madeIt := func(h host.Hardware) bool {
+		return h.Bus == host.PCI && h.Vendor == d.Properties.Number("CL_DEVICE_VENDOR_ID")
+	}
+	return madeIt(h) || h.Bus != host.PCI && !slices.ContainsFunc(m.Hardware, madeIt)
+}
+
+// DevicesOn lists the devices that drivers show for hardware as things are.
+func (m *Machine) DevicesOn(h host.Hardware) []probe.Device {
+	return Filter(m.Listed(), func(d probe.Device) bool { return m.StandsFor(d, h) })
+}
+
+// Idle reports whether no device stands for hardware.
+func (m *Machine) Idle(h host.Hardware) bool { return len(m.DevicesOn(h)) == 0 }
+
+// Troubled reports whether hardware is idle, or every device on it fails.
+func (m *Machine) Troubled(h host.Hardware) bool {
+	return !slices.ContainsFunc(m.DevicesOn(h), func(d probe.Device) bool { return !m.Failing(d) })
+}
+
+// Failing reports whether a device failed a probe, or its driver broke down while listing it.
+func (m *Machine) Failing(d probe.Device) bool {
+	driver := m.Driver(d.Platform.Driver)
+	return len(d.Failures()) > 0 || driver != nil && driver.Aborted
+}
+
+// InTrouble lists the running vendor's troubled hardware, less what is meant for someone else.
+func (m *Machine) InTrouble() []host.Hardware {
+	return Filter(m.HardwareOf(m.Vendor), func(h host.Hardware) bool { return m.Troubled(h) && !m.Reserved(h) })
+}
+
+// Reserved reports whether hardware is deliberately out of reach: handed to a
+// virtual machine, or one of several cards of which this job was given others.
+func (m *Machine) Reserved(h host.Hardware) bool {
+	if h.Driver == "vfio-pci" || h.Driver == "pci-stub" {
+		return true
+	}
+	siblingWorks := slices.ContainsFunc(m.Hardware, func(other host.Hardware) bool {
+		return other.Bus == host.PCI && other.Vendor == h.Vendor && other.Driver == h.Driver && !m.Idle(other)
+	})
+	if !siblingWorks || !m.Idle(h) {
+		return false
+	}
+	return m.Host.Container != "" || slices.ContainsFunc(m.SupportFor(h).Nodes, func(node string) bool { return m.Node(node).Error == host.NotPermitted })
+}
+
+// Open reports whether this user can open all the nodes that hardware needs.
+func (m *Machine) Open(h host.Hardware) bool {
+	return !slices.ContainsFunc(m.SupportFor(h).Nodes, func(node string) bool { return m.Node(node).Error != "" })
+}
+
+// Blocks is all that fails when hardware cannot be reached.
+func (m *Machine) Blocks(h host.Hardware) []Subject {
+	subjects := append(Map(m.DevicesOn(h), OfDevice), OfHardware(h), NoDevice)
+	for _, driver := range m.Drivers {
+		if kind := m.KindOf(driver); kind != nil && kind.Drives(h) {
+			subjects = append(subjects, OfDriver(driver))
+		}
+	}
+	return subjects
+}
+
+// AnyReachable reports whether programs see a device at all.
+func (m *Machine) AnyReachable() bool { return slices.ContainsFunc(m.Listed(), probe.Device.Reachable) }
+
+// Wanted reports whether a kind of driver, which may be nil, could give this
+// machine something that it lacks. Only then is it worth a trial.
+func (m *Machine) Wanted(kind *Kind) bool {
+	if len(m.Listed()) == 0 {
+		return true
+	}
+	return kind != nil && m.Awaited(kind)
+}
+
+// Awaited reports whether there is hardware for a kind of driver that goes unused.
+func (m *Machine) Awaited(kind *Kind) bool {
+	if v := kind.vendor; kind.Serves == nil && len(m.HardwareOf(v)) == 0 && v.Present != nil && v.Present(m) {
+		return !slices.ContainsFunc(m.Listed(), func(d probe.Device) bool { return m.KindOfDevice(d) == kind })
+	}
+	return slices.ContainsFunc(m.Hardware, func(h host.Hardware) bool { return kind.Drives(h) && m.Idle(h) && !m.Reserved(h) })
+}
+
+// Ailing reports whether a driver that loads then fails, or finds nothing although its hardware is here.
+func (m *Machine) Ailing(d *probe.Driver) bool {
+	devices, kind := m.DevicesOf(d), m.KindOf(d)
+	return len(d.Faults) > 0 || slices.ContainsFunc(devices, m.Failing) || d.Loaded != "" && len(devices) == 0 && kind != nil && m.Awaited(kind)
+}

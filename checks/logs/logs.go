@@ -1,0 +1,104 @@
+// Package logs finds the causes that a program's output or a kernel log points to.
+package logs
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"cldoctor/checks"
+	"cldoctor/probe/cl"
+)
+
+// Rules are this package's findings.
+var Rules checks.Rules
+
+var errorCode = Rules.Add(checks.Rule{
+	ID: "log.error-code", Severity: checks.Error, Summary: "a log has an OpenCL error code",
+	Why:    "A code alone seldom says what the cause is.",
+	Advice: "Run the program under cldoctor, which sees what the log leaves out:", Commands: []string{"cldoctor run -- PROGRAM"}, Symptom: true,
+})
+
+// candidate is a rule with the lines that point to it.
+type candidate struct {
+	rule  *checks.Rule
+	lines []string
+	// weight is 3 for a sure message, 2 for two that agree, 1 for a hint, and 0 for a symptom.
+	weight int
+}
+
+const sure = 3
+
+func (s *scanner) candidates() []candidate {
+	var all []candidate
+	for _, seen := range s.sightings {
+		weight := 1
+		switch {
+		case seen.count == 0 || seen.message.Needs != "" && !s.present[seen.message.Needs]:
+			continue
+		case seen.rule.Symptom:
+			weight = 0
+		case seen.message.Sure:
+			weight = sure
+		case seen.message.Needs != "":
+			weight = 2
+		}
+		if len(all) == 0 || all[len(all)-1].rule != seen.rule {
+			all = append(all, candidate{rule: seen.rule})
+		}
+		c := &all[len(all)-1]
+		c.weight, c.lines = max(c.weight, weight), append(c.lines, checks.Filter(seen.lines, func(line string) bool { return !slices.Contains(c.lines, line) })...)
+	}
+	slices.SortStableFunc(all, func(a, b candidate) int { return b.weight - a.weight })
+	return all
+}
+
+// Explain reads a log and ranks its causes, the likeliest first. Only a message
+// that no other cause prints gives a finding that is not marked as suspected.
+func Explain(log io.Reader, rules []*checks.Rule) ([]checks.Finding, error) {
+	s := newScanner(rules)
+	if err := s.scan(log); err != nil {
+		return nil, err
+	}
+	found, certain := []checks.Finding{}, []string{}
+	// What merely follows from a cause goes under the likeliest one.
+	symptom := func(f checks.Finding) {
+		if len(certain) == 0 {
+			found = append(found, f)
+		} else {
+			found[0].Consequences = append(found[0].Consequences, checks.Consequence{ID: f.ID, Title: f.Title})
+		}
+	}
+	for _, c := range s.candidates() {
+		f := c.rule.Found("%s", c.rule.Summary).Seen(c.lines...)
+		switch {
+		case c.weight == sure:
+			found, certain = append(found, f), append(certain, c.lines...)
+		case c.weight == 0:
+			symptom(f)
+		case slices.ContainsFunc(c.lines, func(line string) bool { return !slices.Contains(certain, line) }):
+			found = append(found, f.Guess())
+		}
+	}
+	for _, status := range s.codes {
+		// Healthy programs print this one for each empty platform.
+		if status != cl.DeviceNotFound || len(found) > 0 || slices.ContainsFunc([]string{"ERROR", "rror", "(): "}, func(word string) bool { return strings.Contains(s.codeLines[status], word) }) {
+			symptom(explainCode(status, s.codeLines[status], rules))
+		}
+	}
+	return found, nil
+}
+
+func explainCode(status cl.Status, line string, rules []*checks.Rule) checks.Finding {
+	f := errorCode.Found("the log has %s", status).Seen(line)
+	if causes := checks.Causes(rules, status); len(causes) > 0 {
+		f = f.Seenf("possible causes: %s", checks.Some(checks.Map(causes, func(rule *checks.Rule) string { return rule.ID }), 6))
+	}
+	if status == cl.PlatformNotFound || status == cl.DeviceNotFound {
+		return f.Fix(checks.Meaning(status), "cldoctor check")
+	}
+	f.Remedy.Text = fmt.Sprint(cmp.Or(checks.Meaning(status), "It belongs to an extension."), " ", f.Remedy.Text)
+	return f
+}

@@ -1,0 +1,95 @@
+package checks
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"cldoctor/probe"
+	"cldoctor/probe/host"
+	"cldoctor/probe/icd"
+)
+
+// Quote makes text one word of a shell command.
+func Quote(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return shellescape.Quote(text)
+	}
+	escaped := strconv.QuoteToASCII(text) // a terminal must not see the raw bytes
+	return "$'" + strings.ReplaceAll(escaped[1:len(escaped)-1], "'", `\'`) + "'"
+}
+
+// Sudo is a command to run as root, with its arguments quoted.
+func Sudo(command string, args ...string) string {
+	return strings.Join(append([]string{"sudo", command}, Map(args, Quote)...), " ")
+}
+
+// Export is the command that sets a variable.
+func Export(name, value string) string { return "export " + Quote(name) + "=" + Quote(value) }
+
+// Unset is the command that removes variables.
+func Unset(names ...string) string { return "unset " + strings.Join(Map(names, Quote), " ") }
+
+// WriteLine is the command that makes line the whole of a file.
+func WriteLine(path, line string) string {
+	if strings.Contains(line, `\`) || strings.HasPrefix(line, "-") { // which echo would interpret
+		return `printf '%s\n' ` + Quote(line) + " | " + Sudo("tee", path)
+	}
+	return "echo " + Quote(line) + " | " + Sudo("tee", path)
+}
+
+// Disable is the command that takes a registration out of use and keeps the file.
+func Disable(path string) string { return Sudo("mv", path, path+".disabled") }
+
+// Register is the commands that register a library where the loader in use will read it.
+func (m *Machine) Register(library string) []string {
+	folder := cmp.Or(m.Loader.Folder, icd.SystemFolder)
+	if m.Loader.Variable != "" && m.Stat(m.Loader.Reads).Kind == host.Folder {
+		folder = m.Loader.Reads
+	}
+	return m.RegisterIn(folder, library)
+}
+
+// RegisterIn is the commands that register a library in a folder, without overwriting anything.
+func (m *Machine) RegisterIn(folder, library string) []string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(filepath.Base(library), "lib"), ".")
+	if kind := m.KindOfLibrary(library); kind != nil && kind.ICDFile != "" {
+		name = strings.TrimSuffix(kind.ICDFile, ".icd")
+	}
+	path := filepath.Join(folder, name+".icd")
+	for n := 2; m.Exists(path); n++ {
+		path = filepath.Join(folder, fmt.Sprint(name, "-", n, ".icd"))
+	}
+	// A bare name survives upgrades and suits 32-bit programs too.
+	if base := filepath.Base(library); m.Resolve(base) != "" && m.Stat(m.Resolve(base)).Real == m.Stat(library).Real {
+		library = base
+	}
+	if !m.Exists(folder) {
+		return []string{Sudo("mkdir -p", folder), WriteLine(path, library)}
+	}
+	return []string{WriteLine(path, library)}
+}
+
+// UserWord is the user's name as a word of a command.
+func (m *Machine) UserWord() string {
+	if m.Host.User == "" {
+		return `"$USER"`
+	}
+	return Quote(m.Host.User)
+}
+
+// Unregister is the commands that take a driver out of use.
+func Unregister(d *probe.Driver) []string {
+	switch {
+	case d.Direct:
+		return nil
+	case strings.Contains(d.Source, "/"):
+		return []string{Disable(d.Source)}
+	}
+	return []string{Unset(d.Source)}
+}

@@ -1,0 +1,109 @@
+// Package checks is the vocabulary of a diagnosis: rules, findings, remedies,
+// and what a vendor must tell about itself. Its sub-packages hold the checks
+// that are the same for every vendor.
+package checks
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"cldoctor/probe/cl"
+)
+
+// Severity is how much a finding matters.
+type Severity string
+
+// The severities.
+const (
+	// Error means that OpenCL programs fail here.
+	Error Severity = "error"
+	// Warning means that something works, but less than could, or not as it claims.
+	Warning Severity = "warning"
+	// Info is a limit worth knowing.
+	Info Severity = "info"
+)
+
+// Severities lists them, the gravest first.
+var Severities = []Severity{Error, Warning, Info}
+
+// AtLeast reports whether s is as grave as other.
+func (s Severity) AtLeast(other Severity) bool {
+	return slices.Index(Severities, s) <= slices.Index(Severities, other)
+}
+
+// Rule is a kind of finding: all that is said about it, written once for
+// check, run, explain and the reference.
+type Rule struct {
+	ID string
+	// Severity is the usual one. A cause is an error when an error follows from it.
+	Severity Severity
+	Summary  string
+	// Why explains the fault to someone who has never met it.
+	Why string
+	// Advice and Commands are the remedy where a check knows nothing more specific.
+	Advice   string
+	Commands []string
+
+	// Messages are what machines print when this is the cause.
+	Messages []Message
+	// Codes are the errors that it shows up as.
+	Codes []cl.Status
+	// Symptom marks what many causes lead to. In a log it folds under any of them.
+	Symptom bool
+	// AtRunTime marks the fault of one kernel, which says nothing about the installation.
+	AtRunTime bool
+}
+
+// Rules collects the rules of one package.
+type Rules []*Rule
+
+// Add registers a rule and returns it.
+func (r *Rules) Add(rule Rule) *Rule {
+	*r = append(*r, &rule)
+	return &rule
+}
+
+// Message is part of a line that a machine prints.
+type Message struct {
+	Text string
+	// Pattern, if set, is a regular expression that the line must match as well.
+	Pattern string
+	// Needs, if set, is other text without which a log's line means nothing.
+	Needs string
+	// Sure means that no other cause prints it.
+	Sure bool
+}
+
+// Sure is a message that only this rule's cause prints.
+func Sure(text string) Message { return Message{Text: text, Sure: true} }
+
+// Hint is a message that other causes print too.
+func Hint(text string) Message { return Message{Text: text} }
+
+// Where narrows a message to the lines that match pattern.
+func (m Message) Where(pattern string) Message {
+	m.Pattern = pattern
+	return m
+}
+
+// After makes a message count only in a log that also has the other.
+func (m Message) After(other string) Message {
+	m.Needs = other
+	return m
+}
+
+// Heard lists the lines of texts that are sure signs of the rule's cause.
+func (r *Rule) Heard(texts ...string) []string {
+	var lines []string
+	for _, message := range r.Messages {
+		for _, line := range strings.Split(strings.Join(texts, "\n"), "\n") {
+			line = strings.TrimSpace(line)
+			if message.Sure && strings.Contains(line, message.Text) && !slices.Contains(lines, line) &&
+				regexp.MustCompile(message.Pattern).MatchString(line) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines
+}

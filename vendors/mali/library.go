@@ -1,0 +1,133 @@
+package mali
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cldoctor/checks"
+	"cldoctor/probe"
+	"cldoctor/probe/cl"
+	"cldoctor/probe/host"
+)
+
+// troubledOnKbase finds the GPU if it is on Arm's kernel driver and does not work.
+func troubledOnKbase(m *checks.Machine) (host.Hardware, bool) {
+	return checks.First(m.InTrouble(), func(h host.Hardware) bool { return libmali.Drives(h) && h.Driver != "" })
+}
+
+// realLibrary is the file behind the shims and links, whose name says what it is for, or "".
+func realLibrary(m *checks.Machine) string {
+	paths := m.OnDisk(libmali)
+	for _, d := range m.DriversOf(libmali) {
+		paths = slices.Concat([]string{d.File()}, m.Library(d.Name).Dependencies, paths)
+	}
+	named, _ := checks.First(checks.Map(paths, func(path string) string { return m.Stat(path).Real }), func(path string) bool {
+		return strings.HasPrefix(filepath.Base(path), "libmali-")
+	})
+	return named
+}
+
+func said(m *checks.Machine) (texts []string) {
+	for _, d := range m.DriversOf(libmali) {
+		texts = append(texts, m.Said(d)...)
+	}
+	return texts
+}
+
+var wrongVariant = rules.Add(checks.Rule{
+	ID: "mali.variant", Severity: checks.Warning, Summary: "this variant of libmali has no OpenCL, or no compiler",
+	Why:    "The nocl variant, once called without-cl, has no OpenCL. The minicl variant cannot build from source.",
+	Advice: "Install the gbm or dummy variant.", Codes: []cl.Status{cl.PlatformNotFound, cl.BuildProgramFailure},
+})
+
+func variant(m *checks.Machine) []checks.Finding {
+	if !slices.ContainsFunc(m.HardwareOf(m.Vendor), libmali.Drives) || slices.ContainsFunc(m.DevicesFrom(libmali), probe.Device.Passed) {
+		return nil
+	}
+	path := realLibrary(m)
+	if !host.Matches(filepath.Base(path), "*-nocl*", "*-without-cl*", "*-minicl*") {
+		return nil
+	}
+	return []checks.Finding{wrongVariant.Found("%s", wrongVariant.Summary).Seen(path).Fix(getLibrary(m)).Explaining(m.Stack()...).Explaining(checks.OfKind(libmali))}
+}
+
+var interfaceRule = rules.Add(checks.Rule{
+	ID: "mali.interface-mismatch", Severity: checks.Error, Summary: "libmali and the kernel driver speak different interface versions",
+	Why:    "Their release names need not be equal, but their UK versions must fit. A stale second libmali earlier on the search path does this too.",
+	Advice: "Install the libmali of the kernel driver's release.", Codes: []cl.Status{cl.OutOfHostMemory, cl.PlatformNotFound},
+	Messages: []checks.Message{checks.Sure("is not of a compatible version (user")},
+})
+
+func interfaceMismatch(m *checks.Machine) []checks.Finding {
+	lines := interfaceRule.Heard(said(m)...)
+	if len(lines) == 0 {
+		return nil
+	}
+	f := interfaceRule.Found("%s", interfaceRule.Summary).Seen(lines...)
+	if version := m.First("/sys/module/*_kbase/version"); version != "" {
+		f = f.Seen("the kernel driver is " + version)
+	}
+	return []checks.Finding{f.Seen(m.OnDisk(libmali)...).Explaining(m.Stack()...)}
+}
+
+var otherGPU = rules.Add(checks.Rule{
+	ID: "mali.wrong-gpu", Severity: checks.Error, Summary: "this libmali is built for another Mali GPU",
+	Why:    "Each libmali serves one GPU model, and on the RK3288 one revision. Old releases print the same words when only the interface version differs.",
+	Advice: "Install the libmali for the model in /sys/class/misc/mali0/device/gpuinfo.", Codes: []cl.Status{cl.OutOfHostMemory, cl.PlatformNotFound},
+	Messages: []checks.Message{
+		checks.Sure("is not compatible with this Mali GPU device"), checks.Hint("The DDK is not compatible with any of the Mali GPUs"),
+	},
+})
+
+var builtFor = regexp.MustCompile(`built for 0x0*([0-9a-fA-F]+) (r\d+p\d+)`)
+
+func wrongGPU(m *checks.Machine) []checks.Finding {
+	if _, troubled := troubledOnKbase(m); !troubled || len(interfaceRule.Heard(said(m)...)) > 0 {
+		return nil
+	}
+	evidence, gpu := otherGPU.Heard(said(m)...), strings.ToLower(model(m))
+	if built := builtFor.FindStringSubmatch(strings.Join(said(m), "\n")); built != nil && evidence == nil && gpu != "" &&
+		(!strings.HasSuffix(gpu, strings.ToLower(built[1])) || !strings.Contains(gpu, built[2])) {
+		evidence = []string{"the library was " + built[0]}
+	}
+	if path := realLibrary(m); path != "" && family(m) != "" && !strings.HasPrefix(filepath.Base(path), "libmali-"+family(m)+"-") {
+		evidence = append(evidence, "the library is "+path)
+	}
+	if evidence == nil {
+		return nil
+	}
+	return []checks.Finding{otherGPU.Found("%s", otherGPU.Summary).Seen(evidence...).Seen("the GPU is " + model(m)).Fix(getLibrary(m)).
+		Explaining(m.Stack()...).Explaining(checks.OfKind(libmali))}
+}
+
+var firmwareRule = rules.Add(checks.Rule{
+	ID: "mali.firmware", Severity: checks.Error, Summary: "the Mali GPU's firmware is missing or does not fit",
+	Why: "kbase loads /lib/firmware/mali_csffw.bin at the first open of the GPU, and it must be of the kernel driver's release. " +
+		"panthor wants another file of the same name, under /lib/firmware/arm/mali. It belongs on the host, not in a container.",
+	Advice: "For kbase, install the libmali package for this GPU, which brings the file. For panthor, update linux-firmware. Then reboot.",
+	Codes:  []cl.Status{cl.OutOfHostMemory},
+	Messages: []checks.Message{
+		checks.Sure("mali_csffw.bin").Where(`(?i)fail`), checks.Sure("Incorrect firmware magic"),
+		checks.Sure("Firmware header version").Where(`not understood`), checks.Sure("Firmware initialization failed").Where(`mali`),
+	},
+})
+
+func firmware(m *checks.Machine) []checks.Finding {
+	if len(m.InTrouble()) == 0 {
+		return nil
+	}
+	f := firmwareRule.Found("%s", firmwareRule.Summary).Explaining(m.Stack()...).Explaining(checks.OfNode(node))
+	if lines := firmwareRule.Heard(m.KernelLog(m.Vendor.KernelWords...)...); len(lines) > 0 {
+		return []checks.Finding{f.Seen(lines...)}
+	}
+	// The file can also be built into the kernel, so its absence is only a hint.
+	gpu, troubled := troubledOnKbase(m)
+	needsIt := gpu.Is("*-csf") || host.Matches(family(m), "valhall-g[3567]1[05]")
+	if troubled && needsIt && m.Host.Container == "" && len(m.DriversOf(libmali)) > 0 && m.Node(node).Error != host.Denied &&
+		len(m.Glob("/lib/firmware/mali_csffw.bin*")) == 0 {
+		return []checks.Finding{f.Guess().Seen("/lib/firmware/mali_csffw.bin does not exist").About(checks.OfHardware(gpu))}
+	}
+	return nil
+}
