@@ -1,0 +1,66 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/mitchellh/go-wordwrap"
+	"github.com/spf13/cobra"
+
+	"cldoctor/checks"
+	"cldoctor/checks/require"
+	"cldoctor/probe/host"
+	"cldoctor/probe/xclbin"
+)
+
+func checkCommand() *cobra.Command {
+	var d diagnosis
+	var sysroot, binaryPath string
+	command := &cobra.Command{
+		Use:   "check",
+		Short: "Diagnose this machine",
+		Long: `Looks at the loader, the drivers and the hardware, runs real kernels on every
+device, and says what is wrong and how to fix it. Drivers run in child
+processes, so one that crashes or hangs becomes a finding.
+
+The terms of --require, which one working device must meet together:
+` + wordwrap.WrapString(require.Terms, 79),
+		Example: `  cldoctor check
+  cldoctor check -o report.json -o report.md
+  cldoctor check --require type=gpu --require memory=2GiB --fail-on warning
+  cldoctor check --quick --device 0:0
+  cldoctor check --sysroot /mnt/sdcard`,
+		Args: operands(),
+	}
+	d.addFlags(command)
+	addChoice(command, &d.request.FailOn, "fail-on", checks.Error, checks.Warning)
+	flags := command.Flags()
+	flags.StringSliceVar(&d.request.Require, "require", nil, "fail unless a working device meets `TERM`")
+	flags.StringSliceVar(&d.request.Only, "only", nil, "only the findings and probes with this `ID` or prefix")
+	flags.StringSliceVar(&d.request.Skip, "skip", nil, "not the findings and probes with this `ID` or prefix")
+	flags.BoolVar(&d.request.Quick, "quick", false, "run one small kernel per device")
+	flags.StringVar(&sysroot, "sysroot", "", "check the root file system at `DIR`, running nothing")
+	flags.StringVar(&binaryPath, "xclbin", "", "also hold the xclbin `FILE` against the cards")
+
+	command.RunE = func(*cobra.Command, []string) (err error) {
+		var root host.Root
+		if flags.Changed("sysroot") {
+			if d.request.Require != nil || d.request.Device != "" || binaryPath != "" {
+				return errors.New("--sysroot runs nothing, so it cannot go with --require, --device or --xclbin")
+			}
+			folder := root.Stat(sysroot)
+			if folder.Kind != host.Folder {
+				return fmt.Errorf("--sysroot %q is not a folder", sysroot)
+			}
+			root = host.Root(folder.Real)
+		}
+		var binary *xclbin.File
+		if binaryPath != "" {
+			if binary, err = xclbin.Open(binaryPath); err != nil {
+				return err
+			}
+		}
+		return d.finish(d.doctor().Check(interruptible(), d.request, root, binary))
+	}
+	return command
+}

@@ -1,0 +1,105 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"cldoctor/checks"
+	"cldoctor/checks/diagnose"
+	"cldoctor/probe/host"
+	"cldoctor/report"
+	"cldoctor/vendors"
+)
+
+func explainCommand() *cobra.Command {
+	var o output
+	var log string
+	doctor := diagnose.Doctor{Vendors: vendors.All}
+	command := &cobra.Command{
+		Use:   "explain [ID | CODE | NAME | --log FILE]",
+		Short: "Explain a finding, an error code or a log",
+		Long: `Explains a finding, an OpenCL error code, or the messages in a log. Alone, it
+lists the findings. It does not look at this machine.
+
+Exit status: 0 if it recognises something, and 1 if not.`,
+		Example: `  cldoctor explain vc4.kms-conflict
+  cldoctor explain -54
+  cldoctor explain CL_INVALID_WORK_GROUP_SIZE
+  dmesg | cldoctor explain --log -`,
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			return checks.Map(doctor.Rules(), func(r *checks.Rule) string { return r.ID + "\t" + r.Summary }), cobra.ShellCompDirectiveNoFileComp
+		},
+	}
+	o.addFlags(command)
+	command.Flags().StringVar(&log, "log", "", "explain the log in `FILE`; - is standard input")
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		query := strings.Join(args, " ")
+		if log == "" {
+			if found := report.Explain(query, doctor.Rules()); len(found) > 0 {
+				return o.write(found, found)
+			}
+			return explainText(&o, doctor, query)
+		}
+		if query != "" {
+			return errors.New("give either --log or something to explain, not both")
+		}
+		file, err := open(log)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return explainLog(&o, doctor, file)
+	}
+	return command
+}
+
+// explainText takes what is no ID and no code for a pasted message.
+func explainText(o *output, doctor diagnose.Doctor, text string) error {
+	if result, _ := doctor.Log(strings.NewReader(text)); len(result.Findings) > 0 {
+		return explainLog(o, doctor, strings.NewReader(text))
+	}
+	hint := "cldoctor explain lists the findings"
+	if (host.Root("")).Stat(text).Exists() {
+		hint = "for a log, use: cldoctor explain --log " + checks.Quote(text)
+	}
+	complain(fmt.Errorf("%q is no finding, error code or message that cldoctor knows\n%s", text, hint))
+	return exitStatus(exitFindings)
+}
+
+func explainLog(o *output, doctor diagnose.Doctor, log io.Reader) error {
+	result, err := doctor.Log(log)
+	if err != nil {
+		return err
+	}
+	if err := o.publish(report.New(result, versionText()), host.Identify()); err != nil || len(result.Findings) > 0 {
+		return err
+	}
+	return exitStatus(exitFindings)
+}
+
+// open takes - for standard input.
+func open(path string) (*os.File, error) {
+	if path == "-" {
+		return os.Stdin, nil
+	}
+	return os.Open(path)
+}
+
+// protectCode moves the -54 of `explain -54` behind a --, where it is not taken for flags.
+func protectCode(args []string) []string {
+	if len(args) == 0 || args[0] != "explain" || slices.Contains(args, "--") {
+		return args
+	}
+	i := slices.IndexFunc(args, regexp.MustCompile(`^-\d+$`).MatchString)
+	if i < 0 {
+		return args
+	}
+	return slices.Concat(args[:i], args[i+1:], []string{"--", args[i]})
+}

@@ -1,0 +1,150 @@
+package cmd
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"cldoctor/checks/diagnose"
+	"cldoctor/probe/host"
+	"cldoctor/report"
+	"cldoctor/report/redact"
+	"cldoctor/vendors"
+)
+
+// output is the flags that say where and how a result goes.
+type output struct {
+	format            report.Format
+	json              bool
+	files             []string
+	color             string
+	verbose, noRedact bool
+	// terminal is where a person reads: standard output, unless that belongs to a program.
+	terminal *os.File
+}
+
+func (o *output) addFlags(command *cobra.Command) {
+	o.terminal = os.Stdout
+	addChoice(command, &o.format, "format", report.Formats...)
+	addChoice(command, &o.color, "color", "auto", "always", "never")
+	flags := command.Flags()
+	flags.BoolVar(&o.json, "json", false, "short for --format json")
+	flags.StringArrayVarP(&o.files, "output", "o", nil, "also save to `FILE`: .json, .md, .xml or .txt")
+	flags.BoolVarP(&o.verbose, "verbose", "v", false, "show all evidence, and each step before it runs")
+	flags.BoolVar(&o.noRedact, "no-redact", false, "keep names, home paths, UUIDs and addresses")
+	command.MarkFlagsMutuallyExclusive("format", "json")
+	command.PreRunE = func(*cobra.Command, []string) error { return o.validate() }
+}
+
+// validate refuses a file that cannot be written before minutes are spent on what goes into it.
+func (o *output) validate() error {
+	if o.json {
+		o.format = report.JSON
+	}
+	for _, path := range o.files {
+		if _, err := report.FormatOf(path); err != nil {
+			return err
+		}
+		const write = 2
+		if err := syscall.Access(filepath.Dir(path)+"/.", write); err != nil {
+			return fmt.Errorf("cannot write %s: %w", path, err)
+		}
+		if kind := host.Root("").Stat(path).Kind; kind != "" && kind != host.Regular {
+			return fmt.Errorf("cannot write %s: it is not a regular file", path)
+		}
+	}
+	return nil
+}
+
+func isTerminal(file *os.File) bool {
+	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+func (o *output) style() report.Style {
+	locale := strings.ToUpper(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG")))
+	width, _, _ := term.GetSize(int(o.terminal.Fd())) // 0 if it is no terminal
+	return report.Style{
+		Color:   o.color == "always" || o.color == "auto" && os.Getenv("NO_COLOR") == "" && isTerminal(o.terminal),
+		Unicode: (strings.Contains(locale, "UTF-8") || strings.Contains(locale, "UTF8")) && os.Getenv("TERM") != "dumb",
+		Verbose: o.verbose, Width: width,
+	}
+}
+
+// document is anything that can be written in the formats.
+type document interface {
+	Write(io.Writer, report.Format, report.Style) error
+}
+
+// write shows one document and saves another, each file whole or not at all.
+func (o *output) write(shown, saved document) error {
+	var failures []error
+	for _, path := range o.files {
+		var data bytes.Buffer
+		format, _ := report.FormatOf(path) // validated
+		err := saved.Write(&data, format, report.Style{Verbose: true})
+		if path = host.Root("").Real(path); err == nil {
+			err = renameio.WriteFile(path, data.Bytes(), 0o666, renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("cannot write %s: %w", path, err))
+		}
+	}
+	if err := shown.Write(o.terminal, o.format, o.style()); !errors.Is(err, syscall.EPIPE) {
+		failures = append(failures, err)
+	}
+	return errors.Join(failures...)
+}
+
+// publish redacts a report and writes it wherever it is wanted.
+func (o *output) publish(r *report.Report, id host.Identity) (err error) {
+	saved := r
+	if !o.noRedact {
+		if r, err = redact.Report(r, id, diagnose.Doctor{Vendors: vendors.All}.Rules()); err != nil {
+			return err
+		}
+		if saved, err = redact.Work(r); err != nil {
+			return err
+		}
+	}
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		defer annotate(saved)
+	}
+	if o.format != report.Text {
+		return o.write(saved, saved)
+	}
+	return o.write(r, saved)
+}
+
+// annotate uses standard error, which the runner reads too, so that standard output stays whole.
+func annotate(r *report.Report) {
+	fmt.Fprint(os.Stderr, r.Annotations())
+	path := os.Getenv("GITHUB_STEP_SUMMARY")
+	if path == "" {
+		return
+	}
+	summary, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	if err == nil {
+		err = errors.Join(r.Write(summary, report.Markdown, report.Style{}), summary.Close())
+	}
+	if err != nil {
+		complain(fmt.Errorf("no step summary: %w", err))
+	}
+}
+
+// statusOf is the same in every format.
+func statusOf(r *report.Report, err error) error {
+	if err == nil && !r.Verdict.OK {
+		return exitStatus(exitFindings)
+	}
+	return err
+}

@@ -1,0 +1,82 @@
+package cmd
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"cldoctor/checks/diagnose"
+	"cldoctor/probe/host"
+	"cldoctor/report"
+	"cldoctor/report/redact"
+	"cldoctor/vendors"
+)
+
+func reportCommand() *cobra.Command {
+	var o output
+	var recheck bool
+	command := &cobra.Command{
+		Use:   "report FILE",
+		Short: "Show a saved report, in any format",
+		Long: `Shows a report that was saved with -o FILE.json. It needs no OpenCL, runs
+nothing, and exits as the command that wrote the report did.`,
+		Example: `  cldoctor report report.json
+  cldoctor report report.json --recheck
+  cldoctor report report.json --format markdown`,
+		Args: operands("FILE"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			r, err := readReport(args[0])
+			if err != nil {
+				return err
+			}
+			if recheck {
+				if r, err = judgeAgain(r); err != nil {
+					return err
+				}
+			}
+			o.noRedact = o.noRedact && !r.Redacted
+			return statusOf(r, o.publish(r, ownerOf(r)))
+		},
+	}
+	o.addFlags(command)
+	command.Flags().BoolVar(&recheck, "recheck", false, "judge its facts again with today's rules")
+	return command
+}
+
+func readReport(path string) (*report.Report, error) {
+	file, err := open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	r, err := report.Read(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	return r, nil
+}
+
+func judgeAgain(saved *report.Report) (r *report.Report, err error) {
+	if r = saved; saved.Redacted {
+		if r, err = redact.Restore(saved); err != nil {
+			return nil, err
+		}
+	}
+	result, err := diagnose.Doctor{Vendors: vendors.All}.Recheck(&r.Result)
+	if err != nil {
+		return nil, err
+	}
+	r.Result, r.Tool, r.FromFile = *result, versionText(), false
+	return r, nil
+}
+
+// ownerOf is as much of the identity of a report's machine as the report tells.
+func ownerOf(r *report.Report) host.Identity {
+	switch {
+	case r.Redacted:
+		return redact.StandIn
+	case r.Facts == nil:
+		return host.Identity{}
+	}
+	return host.Identity{User: r.Host.User, Homes: []string{r.Host.Env["HOME"]}}
+}

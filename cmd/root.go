@@ -1,0 +1,105 @@
+// Package cmd is the command line: flags, wiring and exit statuses.
+package cmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"cldoctor/probe/worker"
+	"cldoctor/report"
+)
+
+// The exit statuses.
+const (
+	exitFindings = 1
+	exitTrouble  = 2
+	// exitRunTrouble leaves the low statuses to the program, as env(1) does.
+	exitRunTrouble = 125
+)
+
+// exitStatus ends a command without a message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// version is set by a release build.
+var version string
+
+func versionText() string {
+	commit := "unknown"
+	info, _ := debug.ReadBuildInfo()
+	if info == nil {
+		info = &debug.BuildInfo{}
+	}
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			commit = setting.Value[:min(12, len(setting.Value))]
+		}
+	}
+	return fmt.Sprintf("%s (commit %s)", cmp.Or(version, strings.Trim(info.Main.Version, "()"), "devel"), commit)
+}
+
+// Root is the whole command tree.
+func Root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "cldoctor",
+		Short: "Find out why OpenCL does not work, and what to type to fix it",
+		Long: `cldoctor finds out why OpenCL does not work on a Linux machine, and says what to
+type to fix it. It changes nothing itself.
+
+Exit status: 0 fine, 1 findings, 2 wrong usage or unreadable input.`,
+		Example: `  cldoctor check                  diagnose this machine
+  cldoctor check -o report.json   and save a report for a bug
+  cldoctor run -- ./my-program    the machine is fine and my program fails
+  cldoctor explain -54            what does this error mean?`,
+		Version: versionText(), SilenceUsage: true, SilenceErrors: true, DisableAutoGenTag: true,
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee: %s --help", err, command.CommandPath())
+	})
+	root.AddCommand(checkCommand(), devicesCommand(), buildCommand(), xclbinCommand(), runCommand(), explainCommand(), reportCommand(), diffCommand())
+	return root
+}
+
+// Main runs cldoctor and returns its exit status.
+func Main(args []string) int {
+	if len(args) == 1 && args[0] == worker.Command {
+		return conclude(worker.Serve(), exitTrouble)
+	}
+	// A reader that leaves early must not kill us before workers and temporary files are gone.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	root := Root()
+	root.SetArgs(protectCode(args))
+	command, err := root.ExecuteC()
+	if command != nil && command.Name() == "run" {
+		return conclude(err, exitRunTrouble)
+	}
+	return conclude(err, exitTrouble)
+}
+
+func conclude(err error, trouble int) int {
+	if status, silent := errors.AsType[exitStatus](err); silent || err == nil {
+		return int(status)
+	}
+	if caught, stopped := errors.AsType[interruption](err); stopped {
+		return dieOf(syscall.Signal(caught))
+	}
+	complain(err)
+	return trouble
+}
+
+func complain(err error) {
+	lead := "cldoctor: "
+	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
+		fmt.Fprintln(os.Stderr, lead+report.Plain(strings.TrimSuffix(line, "\n")))
+		lead = ""
+	}
+}

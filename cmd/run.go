@@ -1,0 +1,79 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"cldoctor/checks/diagnose"
+	"cldoctor/probe/trace"
+	"cldoctor/report"
+)
+
+func runCommand() *cobra.Command {
+	var d diagnosis
+	var launch diagnose.Launch
+	var sourcePath string
+	command := &cobra.Command{
+		Use:   "run [flags] -- PROGRAM [ARG...]",
+		Short: "Run a program, and explain its failing OpenCL calls",
+		Long: `Runs an unmodified program with its own input, output and exit status, and then
+explains its first OpenCL failure on standard error.
+
+Exit status: the program's; 124 if --timeout stopped it; 125 if cldoctor failed
+or did not start it; 126 or 127 if it could not be started.`,
+		Example: `  cldoctor run -- ./my-program input.png
+  cldoctor run --timeout 30s -o report.json -- python3 train.py
+  cldoctor run --simulate -- ./my-program`,
+		Args: func(command *cobra.Command, args []string) error {
+			return operands("PROGRAM")(command, args[:min(1, len(args))])
+		},
+	}
+	d.addFlags(command)
+	d.terminal = os.Stderr
+	flags := command.Flags()
+	flags.SetInterspersed(false)
+	flags.BoolVar(&launch.Simulate, "simulate", false, "run it on Oclgrind, to find bad indexes")
+	flags.BoolVar(&launch.Force, "force", false, "start it even if a kernel could wedge this machine")
+	flags.StringVar(&sourcePath, "save-source", "", "save the source of a failed build to `FILE`")
+
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		launch.Command, launch.Describe = args, len(d.files) > 0 || d.format != report.Text
+		r, err := d.report(d.doctor().Run(d.request, launch, interruptible))
+		if _, unstarted := errors.AsType[*trace.StartError](err); unstarted {
+			if complain(err); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+				return exitStatus(127)
+			}
+			return exitStatus(126)
+		}
+		switch {
+		case err != nil:
+			return err
+		case r.Run.Withheld:
+			return exitStatus(exitRunTrouble)
+		}
+		if err := saveSource(r.Run, sourcePath); err != nil {
+			return err
+		}
+		if r.Run.Signal != "" {
+			return interruption(unix.SignalNum(r.Run.Signal))
+		}
+		return exitStatus(r.Run.ExitStatus)
+	}
+	return command
+}
+
+func saveSource(run *trace.Run, path string) error {
+	for _, failure := range run.Failures {
+		if path != "" && failure.Build != nil && failure.Build.Source != "" {
+			fmt.Fprintln(os.Stderr, "The source is saved in", report.Plain(path))
+			return os.WriteFile(path, []byte(failure.Build.Source), 0o666)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/fatih/color"
+	"github.com/mitchellh/go-wordwrap"
+	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/tw"
+
+	"cldoctor/checks"
+	"cldoctor/probe"
+	"cldoctor/probe/cl"
+	"cldoctor/probe/worker"
+)
+
+// table writes rows without borders. The column at index wide wraps to fit the page.
+func (p *page) table(wide int, header []string, rows [][]string) {
+	room := p.width()
+	for column := range header {
+		widest := len(header[column])
+		for _, row := range rows {
+			row[column] = Plain(row[column])
+			widest = max(widest, len(row[column]))
+		}
+		if room -= 2; column != wide {
+			room -= widest
+		}
+	}
+	for _, row := range rows {
+		row[wide] = wordwrap.WrapString(row[wide], uint(max(room, 20)))
+	}
+	var text strings.Builder
+	table := tablewriter.NewTable(&text,
+		tablewriter.WithRendition(tw.Rendition{Borders: tw.BorderNone, Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone}}),
+		tablewriter.WithPadding(tw.Padding{Right: "  ", Overwrite: true}),
+		tablewriter.WithHeaderAlignment(tw.AlignLeft), tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithRowAutoWrap(tw.WrapNone),
+	)
+	table.Header(header)
+	_ = table.Bulk(rows) // strings into a Builder cannot fail
+	_ = table.Render()
+	for line := range strings.Lines(text.String()) {
+		p.raw(strings.TrimSuffix(line, "\n"))
+	}
+}
+
+func (r *Report) selected() []probe.Device {
+	return checks.Filter(r.Listed(), r.Request.Device.Selects)
+}
+
+func (r *Report) deviceTable(p *page) {
+	var rows [][]string
+	for _, d := range r.selected() {
+		memory := "?"
+		if size := d.Properties.Number("CL_DEVICE_GLOBAL_MEM_SIZE"); size > 0 {
+			memory = humanize.IBytes(size)
+		}
+		rows = append(rows, []string{
+			cmp.Or(d.Number, "-"), d.Name() + " (" + d.Platform.Properties.Name() + ")", string(d.Properties.Type()), d.Properties.Version().String(),
+			cmp.Or(string(d.Properties["CL_DEVICE_MAX_COMPUTE_UNITS"]), "?"), memory, cmp.Or(string(d.Properties["CL_DEVICE_MAX_WORK_GROUP_SIZE"]), "?"),
+		})
+	}
+	for _, platform := range r.Platforms {
+		if len(platform.Devices) == 0 && r.Request.Device == "" {
+			rows = append(rows, []string{cmp.Or(platform.Number, "-"), "no device (" + platform.Properties.Name() + ")", "", "", "", "", ""})
+		}
+	}
+	if rows != nil {
+		p.table(1, []string{"P:D", "Device (platform)", "Type", "OpenCL", "Units", "Memory", "Group"}, rows)
+	}
+}
+
+func (r *Report) properties(p *page) {
+	selected := r.selected()
+	for _, platform := range r.Platforms {
+		devices := checks.Filter(selected, func(d probe.Device) bool { return d.Platform == platform })
+		if len(devices) == 0 && r.Request.Device != "" {
+			continue
+		}
+		p.gap()
+		p.wrapped(fmt.Sprintf("Platform %s: ", cmp.Or(platform.Number, "-")), platform.Properties.Name(), color.Bold)
+		p.answers(platform.Answers, cl.PlatformProperties)
+		if platform.Status != cl.Success {
+			p.wrapped("  ", "clGetDeviceIDs returns "+platform.Status.String())
+		}
+		for _, d := range devices {
+			p.gap()
+			p.wrapped(fmt.Sprintf("Device %s: ", cmp.Or(d.Number, "-")), d.Name(), color.Bold)
+			p.answers(d.Answers, cl.DeviceProperties())
+			if reason := worker.Forbidden(r.Vetoes, platform.Properties, worker.Hardware); reason != "" {
+				p.wrapped("  ", "nothing more was asked: "+reason)
+			}
+		}
+	}
+}
+
+func (p *page) answers(answers worker.Answers, table []cl.Property) {
+	const column = 44
+	for _, property := range table {
+		value, answered := answers.Properties[property.Name]
+		text := property.Describe(value)
+		if status, refused := answers.Refused[property.Name]; refused {
+			text = "refused: " + status.String()
+		} else if !answered {
+			continue
+		}
+		label := fmt.Sprintf("  %-*s ", column-3, property.Name)
+		if len(label)+len(text) <= p.width() {
+			p.wrapped(label, text)
+		} else {
+			p.raw(label)
+			p.wrapped("      ", text)
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package report
+
+import (
+	"encoding/xml"
+	"io"
+	"strings"
+
+	"cldoctor/probe/worker"
+)
+
+type junitCounts struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+	Skipped  int `xml:"skipped,attr"`
+}
+
+type junitSuites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	Name    string   `xml:"name,attr"`
+	junitCounts
+	Suites []*junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name string `xml:"name,attr"`
+	junitCounts
+	Cases []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Class   string     `xml:"classname,attr"`
+	Name    string     `xml:"name,attr"`
+	Failure *junitNote `xml:"failure"`
+	Skipped *junitNote `xml:"skipped"`
+	Output  string     `xml:"system-out,omitempty"`
+}
+
+type junitNote struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+func (all *junitSuites) add(suite string, c junitCase) {
+	if suite = Plain(suite); len(all.Suites) == 0 || all.Suites[len(all.Suites)-1].Name != suite {
+		all.Suites = append(all.Suites, &junitSuite{Name: suite})
+	}
+	last := all.Suites[len(all.Suites)-1]
+	c.Class, c.Name = suite, Plain(c.Name)
+	last.Cases = append(last.Cases, c)
+	for _, counts := range []*junitCounts{&all.junitCounts, &last.junitCounts} {
+		counts.Tests++
+		if c.Failure != nil {
+			counts.Failures++
+		} else if c.Skipped != nil {
+			counts.Skipped++
+		}
+	}
+}
+
+// writeJUnit has a failure exactly when the verdict is not OK.
+func (r *Report) writeJUnit(w io.Writer) error {
+	all := &junitSuites{Name: "cldoctor"}
+	all.add("cldoctor", junitCase{Name: Plain(string(r.Request.Command)), Output: r.text(Style{})})
+	for _, f := range r.Findings {
+		p := &page{Style: Style{Verbose: true}}
+		r.finding(p, f)
+		c := junitCase{Name: f.ID + ": " + f.Title, Output: p.String()}
+		if f.Severity.AtLeast(r.Request.FailOn) {
+			c.Failure, c.Output = &junitNote{Plain(f.Title), c.Output}, ""
+		}
+		all.add("cldoctor", c)
+	}
+	for _, skipped := range r.Skipped {
+		all.add("cldoctor", junitCase{Name: skipped, Skipped: &junitNote{Message: Plain(skipped)}})
+	}
+	if r.Facts != nil {
+		for _, d := range r.Devices() {
+			for _, o := range d.Probes {
+				c, note := junitCase{Name: o.Probe}, &junitNote{Message: Plain(o.Detail)}
+				if o.Bad() && !r.Verdict.OK {
+					c.Failure = note
+				} else if o.Result != worker.Passed {
+					c.Skipped = note
+				}
+				all.add(strings.TrimSpace(d.Number+" "+d.Name()), c)
+			}
+		}
+	}
+	data, err := xml.MarshalIndent(all, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, xml.Header+string(data)+"\n")
+	return err
+}
