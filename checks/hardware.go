@@ -6,6 +6,7 @@ import (
 
 	"cldoctor/probe"
 	"cldoctor/probe/host"
+	"cldoctor/probe/worker"
 )
 
 // HardwareOf lists a vendor's hardware.
@@ -108,10 +109,11 @@ func (m *Machine) AnyReachable() bool { return slices.ContainsFunc(m.Listed(), p
 // Wanted reports whether a kind of driver, which may be nil, could give this
 // machine something that it lacks. Only then is it worth a trial.
 func (m *Machine) Wanted(kind *Kind) bool {
-	if len(m.Listed()) == 0 {
-		return true
+	if kind == nil {
+		return len(m.Listed()) == 0
 	}
-	return kind != nil && m.Awaited(kind)
+	barred := slices.ContainsFunc(m.Vetoes, func(v worker.Veto) bool { return v.Platform == kind.Platform && v.Forbids == worker.Hardware })
+	return !barred && (len(m.Listed()) == 0 || m.Awaited(kind))
 }
 
 // Awaited reports whether there is hardware for a kind of driver that goes unused.

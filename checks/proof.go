@@ -44,12 +44,6 @@ func (m *Machine) Shows(change probe.Change, devices []probe.Device) Proof {
 	}))
 }
 
-// Calms tries whether a change stops a crash.
-func (m *Machine) Calms(change probe.Change) Proof {
-	trial := m.Try(change)
-	return ProofOf(trial, trial.Loaded != "")
-}
-
 // Cures tries whether a device passes under a change that was begun with Again.
 func (m *Machine) Cures(change probe.Change, d probe.Device) Proof {
 	trial := m.Try(change)

@@ -66,7 +66,9 @@ func (m *Machine) RegisterIn(folder, library string) []string {
 		path = filepath.Join(folder, fmt.Sprint(name, "-", n, ".icd"))
 	}
 	// A bare name survives upgrades and suits 32-bit programs too.
-	if base := filepath.Base(library); m.Resolve(base) != "" && m.Stat(m.Resolve(base)).Real == m.Stat(library).Real {
+	base := filepath.Base(library)
+	byVariable := strings.Contains(m.Host.Env["LD_LIBRARY_PATH"], filepath.Dir(m.Resolve(base)))
+	if m.Resolve(base) != "" && !byVariable && m.Stat(m.Resolve(base)).Real == m.Stat(library).Real {
 		library = base
 	}
 	if !m.Exists(folder) {

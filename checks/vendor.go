@@ -24,6 +24,8 @@ type Vendor struct {
 
 	// Variables are those to record, and CacheVariables those that move its kernel cache.
 	Variables, CacheVariables []string
+	// Litter is a pattern for the empty files that its driver leaves behind each time it starts.
+	Litter func(*Machine) string
 	// LoaderFolders is where its toolkits keep a libOpenCL.
 	LoaderFolders []string
 	// KernelWords pick its lines out of the kernel log.
@@ -63,8 +65,9 @@ type Kind struct {
 	Fallback Packages
 	// Slow marks a compiler that takes minutes.
 	Slow bool
-	// Needs gives the variables without which the library at path does not work.
-	Needs func(m *Machine, path string) map[string]string
+	// Needs gives what else it takes for the library at path to work: as a change
+	// to try, and as commands. There are no commands if it takes nothing.
+	Needs func(m *Machine, path string) (probe.Change, []string)
 	// Companions are libraries that it opens at run time, where ldd does not see them.
 	Companions []Companion
 	// Verbose is the variables that make it say why it fails.

@@ -29,6 +29,8 @@ type Change struct {
 	Unset []string          `json:"unset,omitempty"`
 	// Scratch names variables to point at an empty private folder.
 	Scratch []string `json:"scratch,omitempty"`
+	// Links are symbolic links to put into that folder, by name.
+	Links map[string]string `json:"links,omitempty"`
 
 	// Devices that appear get the battery, unless ListOnly. So do those whose Key is in Retest.
 	ListOnly bool     `json:"list_only,omitempty"`
@@ -124,6 +126,7 @@ func (m *Machine) objection(change Change) string {
 			}
 		}
 	}
+	paths = slices.AppendSeq(paths, maps.Values(change.Links))
 	slices.Sort(paths)
 	for _, path := range paths {
 		if !host.Trusted(path) {
@@ -160,7 +163,7 @@ func (m *Machine) run(trial *Trial) {
 		change = change.Setting("OCL_ICD_VENDORS", folder+"/") // old loaders need the slash
 		change.Unset = append(slices.Clone(change.Unset), "OCL_ICD_FILENAMES")
 	}
-	target.Set, target.Unset = change.Set, change.Unset
+	target.Set, target.Unset, target.Links = change.Set, change.Unset, change.Links
 
 	depth := cl.Limits
 	if change.ListOnly {

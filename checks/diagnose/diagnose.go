@@ -54,6 +54,7 @@ type session struct {
 	judge
 	ctx    context.Context // a session lives for one command
 	runner *worker.Runner
+	sweeps []func()
 }
 
 // look reads the machine's files and collects the vetoes. adjust may change the plan.
@@ -86,18 +87,25 @@ func (doc Doctor) look(ctx context.Context, request checks.Request, adjust func(
 	}
 	m := checks.NewMachine(facts, doc.Vendors)
 	var vetoes []worker.Veto
-	for _, m.Vendor = range doc.Vendors {
-		if m.Vendor.Vetoes != nil && m.Running() {
+	var sweeps []func()
+	for _, m.Vendor = range checks.Filter(doc.Vendors, func(*checks.Vendor) bool { return m.Running() }) {
+		if m.Vendor.Vetoes != nil {
 			vetoes = append(vetoes, m.Vendor.Vetoes(m)...)
+		}
+		if m.Vendor.Litter != nil {
+			sweeps = append(sweeps, host.Sweeper(m.Vendor.Litter(m)))
 		}
 	}
 	m.Forbid(vetoes)
-	return &session{m, j, ctx, runner}, nil
+	return &session{m, j, ctx, runner, sweeps}, nil
 }
 
 // conclude judges until the checks ask for nothing new. The last round then
 // rests on the recorded facts alone, as a later recheck does.
 func (s *session) conclude() (*checks.Result, error) {
+	for _, sweep := range s.sweeps {
+		defer sweep()
+	}
 	for {
 		asked := s.Asked
 		result := s.judge.result(s.Machine)

@@ -103,7 +103,8 @@ func NoDevice(m *checks.Machine) []checks.Finding {
 	usable := func(d probe.Device) bool {
 		return d.Reachable() && worker.Forbidden(m.Vetoes, d.Platform.Properties, worker.Launch) == ""
 	}
-	if slices.ContainsFunc(m.Listed(), usable) || !m.Running() && len(m.Drivers) > 0 {
+	wouldLoad := func(d *probe.Driver) bool { return !m.Running() && m.Library(d.Name).Sound() }
+	if slices.ContainsFunc(m.Listed(), usable) || slices.ContainsFunc(m.Drivers, wouldLoad) {
 		return nil
 	}
 	f := noDeviceRule.Found("OpenCL programs find no device that they can use").About(checks.NoDevice).Explaining(checks.NoDevice)

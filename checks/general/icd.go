@@ -139,8 +139,9 @@ func revive(m *checks.Machine, f checks.Finding, path string) checks.Finding {
 	kind := m.KindOfLibrary(path)
 	change := probe.Change{Driver: path}
 	if kind != nil && kind.Needs != nil {
-		change = checks.With(change, kind.Needs(m, path))
-		f.Remedy.Commands = append(f.Remedy.Commands, checks.Exports(change.Set)...)
+		var commands []string
+		change, commands = kind.Needs(m, path)
+		f.Remedy.Commands = append(f.Remedy.Commands, commands...)
 	}
 	proof := m.Reveals(change)
 	if proof == checks.Proven || kind == nil || m.Awaited(kind) || proof == "" {
@@ -183,12 +184,14 @@ func wrongSuffix(m *checks.Machine, entry icd.Entry) (f checks.Finding, faulty b
 		return f, false
 	}
 	name := filepath.Base(entry.Source)
-	if host.Matches(name, setAside...) && (!m.Wanted(m.KindOfLibrary(entry.Library)) || m.Reveals(probe.Change{Driver: entry.Library}) != checks.Proven) {
+	if host.Matches(name, setAside...) && (!m.Wanted(m.KindOfLibrary(entry.Library)) ||
+		!slices.ContainsFunc(m.Gained(m.Try(probe.Change{Driver: entry.Library})), probe.Device.Passed)) {
 		return f, false
 	}
 	stem, _, _ := strings.Cut(name, ".")
 	proper := filepath.Join(filepath.Dir(entry.Source), cmp.Or(stem, "driver")+".icd")
-	f = icdWrongSuffix.Found("loaders ignore %s, because its name does not end in .icd", entry.Source).Seen(holds(entry))
+	f = icdWrongSuffix.Found("loaders ignore %s, because its name does not end in .icd", entry.Source).Seen(holds(entry)).
+		About(checks.OfLibrary(entry.Real)).Explaining(checks.OfLibrary(entry.Real))
 	if m.Exists(proper) {
 		return revive(m, f.Fix("Register the library under a name that does.", m.Register(entry.Library)...), entry.Library), true
 	}
@@ -205,10 +208,8 @@ func libraryMissing(m *checks.Machine, entry icd.Entry, disable string) checks.F
 	}
 	candidates = checks.Filter(candidates, func(path string) bool { return !strings.HasPrefix(filepath.Base(path), "libOpenCL.so") })
 	switch {
-	case len(candidates) == 0 && (kind == nil || !m.Wanted(kind)):
-		return f.Explaining(checks.NoDevice)
 	case len(candidates) == 0:
-		return f.Explaining(checks.OfKind(kind))
+		return f.Explaining(checks.NoDevice)
 	case !entry.InFile():
 		f = f.Fix("Register the library by its real path.", append(m.Register(candidates[0]), disable)...)
 	case registered(m, m.Stat(candidates[0]).Real):

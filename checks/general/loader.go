@@ -218,7 +218,7 @@ func otherLoaders(m *checks.Machine) (found []checks.Finding) {
 			default:
 				f = f.Run(m.RegisterIn(other.Reads, entry.Library)...)
 			}
-			if len(other.Drivers()) > 0 && !slices.ContainsFunc(m.DevicesOf(driver), offHost) {
+			if (len(other.Drivers()) > 0 || !m.InConda(other.Path)) && !slices.ContainsFunc(m.DevicesOf(driver), offHost) {
 				f = f.As(checks.Info)
 			}
 			found = append(found, f)

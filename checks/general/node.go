@@ -145,6 +145,9 @@ func nodeRemedy(m *checks.Machine, f checks.Finding, rule *checks.Rule, paths []
 			name := filepath.Base(path)
 			return checks.WriteLine("/etc/udev/rules.d/70-"+name+".rules", `KERNEL=="`+name+`", MODE="0660", GROUP="video"`)
 		})
+		if !m.Exists("/etc/udev/rules.d") {
+			commands = slices.Insert(commands, 0, "sudo mkdir -p /etc/udev/rules.d")
+		}
 		return f.Run(append(commands, "sudo udevadm control --reload && sudo udevadm trigger", "sudo usermod -aG video "+m.UserWord())...)
 	}
 	return f

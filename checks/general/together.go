@@ -49,7 +49,7 @@ func breaks(trial *probe.Trial) bool {
 
 func clash(m *checks.Machine) []checks.Finding {
 	change, failure, broken := brokenTogether(m)
-	if !broken {
+	if !broken || slices.ContainsFunc(m.Listed(), probe.Device.Hung) { // nothing may be tried after a hang
 		return nil
 	}
 	all := m.Calm()
@@ -69,7 +69,7 @@ func clash(m *checks.Machine) []checks.Finding {
 	drivers := checks.Filter(m.Drivers, func(d *probe.Driver) bool { return slices.Contains(culprits, d.File()) })
 	if len(drivers) < 2 {
 		return []checks.Finding{loaderCrash.Found("OpenCL fails through %s, and each driver works alone", m.Loader.Path).
-			Seen(failure).Run(m.Install(loaderPackages)...).About(together).Explaining(checks.NoDevice)}
+			Seen(failure).Run(m.Install(loaderPackages)...).About(together).Explaining(together, checks.NoDevice)}
 	}
 
 	// Give up the driver that has the least to offer.
@@ -80,7 +80,7 @@ func clash(m *checks.Machine) []checks.Finding {
 	trial := only(except(all, spare.File()))
 	return []checks.Finding{driverClash.Found("%s work alone and fail together", strings.Join(checks.Map(drivers, m.Label), " and ")).
 		Seen(failure).Seen(culprits...).Fix("Keep only one of them registered; "+m.Label(spare)+" has the least to offer.", checks.Unregister(spare)...).
-		Proved(checks.ProofOf(trial, !breaks(trial))).About(together).Explaining(checks.NoDevice)}
+		Proved(checks.ProofOf(trial, !breaks(trial))).About(together).Explaining(together, checks.NoDevice)}
 }
 
 var driverDropped = Rules.Add(checks.Rule{

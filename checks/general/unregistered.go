@@ -36,7 +36,11 @@ func unregistered(m *checks.Machine) (found []checks.Finding) {
 		}
 		if f.Remedy.Proof != checks.Proven && !m.Awaited(kind) && (m.Running() || len(m.Drivers) > 0) {
 			f = icdUnregistered.Found("%s is installed, and not registered", kind.Name).Seenf("%s exists", path).About(checks.OfKind(kind)).
-				Fix("Nothing needs doing: no hardware here is waiting for it.").As(checks.Info)
+				Fix("No hardware here is waiting for it. To use it all the same:", m.Register(path)...).As(checks.Info)
+			if kind.Needs != nil {
+				_, commands := kind.Needs(m, path)
+				f.Remedy.Commands = append(commands, f.Remedy.Commands...)
+			}
 		}
 		found = append(found, f)
 	}

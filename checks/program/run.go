@@ -76,6 +76,12 @@ const (
 	invalidQueue        cl.Status = -36
 )
 
+// afterFork are the errors of a driver whose state did not survive.
+var afterFork = []cl.Status{cl.OutOfResources, cl.OutOfHostMemory, cl.DeviceNotAvailable, invalidQueue, nvidiaIllegalAccess}
+
+// compilerCodes mean that the compiler ran; the others, that the call's arguments were wrong.
+var compilerCodes = []cl.Status{cl.BuildProgramFailure, -15, -17, invalidBuildOptions, -66, -67}
+
 func looksForDevices(f trace.Failure) bool {
 	return f.Fault == nil && slices.Contains([]string{"clGetPlatformIDs", "clGetDeviceIDs", "clCreateContextFromType"}, f.Function)
 }
@@ -159,7 +165,7 @@ func Run(m *checks.Machine) (found []checks.Finding) {
 func reasonOf(v worker.Veto) string { return v.Reason }
 
 func explainFailure(m *checks.Machine, failure trace.Failure, d probe.Device) checks.Finding {
-	if failure.Fault != nil || isLate(failure) || failure.Forked && NeedOf(failure) == Device {
+	if failure.Fault != nil || isLate(failure) || failure.Forked && slices.Contains(afterFork, failure.Status) {
 		return breakdown(m, failure, d)
 	}
 	returned := failure.Function + " returned " + failure.Status.String()
@@ -170,7 +176,7 @@ func explainFailure(m *checks.Machine, failure trace.Failure, d probe.Device) ch
 			f = f.Seenf("that library offers %s %s (%s)", d.Number, d.Name(), d.Properties.Type())
 		}
 		return f
-	case failure.Build != nil:
+	case failure.Build != nil && slices.Contains(compilerCodes, failure.Status):
 		b := build{"<source>", failure.Build.Options, failure.Build.Log, failure.Status, failure.Build.Diagnostics, d}
 		f := explain(b.cause(), []build{b})
 		f.Remedy.Text += " To get the whole source, add --save-source FILE."

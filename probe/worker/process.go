@@ -66,6 +66,8 @@ type Target struct {
 	Unset []string
 	// Scratch names variables to point at a private folder that is removed afterwards.
 	Scratch []string
+	// Links are symbolic links to put into that folder, by name.
+	Links map[string]string
 }
 
 func (t Target) environment(scratch string) []string {
@@ -137,6 +139,11 @@ func (r *Runner) run(ctx context.Context, target Target, j job, deadline time.Du
 	}
 	scratch, remove := NewScratch(target.Scratch...)
 	defer remove()
+	for name, to := range target.Links {
+		if scratch != "" {
+			_ = os.Symlink(to, scratch+"/"+name) // without it the trial fails
+		}
+	}
 	p, err := start(target, scratch)
 	if err != nil {
 		r.fail(err)

@@ -28,6 +28,7 @@ var Vendor = &checks.Vendor{
 		"POCL_OFFLINE_COMPILE", "POCL_PATH_CLANG", "POCL_PLATFORM_NAME_OVERRIDE", "POCL_LLVM_CPU_NAME", "POCL_KERNELLIB_NAME",
 	},
 	CacheVariables: []string{cacheVariable},
+	Litter:         func(m *checks.Machine) string { return cacheFolder(m) + "/tempfile_??????" },
 	Checks:         []checks.Check{cache, variables, linker, missingDevices, illegalInstruction},
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/host"
 	"cldoctor/vendors/rusticl"
@@ -151,7 +150,14 @@ var wrongPi = rules.Add(checks.Rule{
 })
 
 func laterPi(m *checks.Machine) (found []checks.Finding) {
-	for _, d := range checks.Filter(m.DriversOf(vc4cl), func(*probe.Driver) bool { return isLaterPi(m) }) {
+	if !isLaterPi(m) || !installed(m) {
+		return nil
+	}
+	if len(m.DriversOf(vc4cl)) == 0 {
+		return []checks.Finding{wrongPi.Found("VC4CL is on disk, and must stay unregistered on a Pi 4 or 5").Seen(m.OnDisk(vc4cl)...).
+			As(checks.Info).Explaining(checks.OfKind(vc4cl))}
+	}
+	for _, d := range m.DriversOf(vc4cl) {
 		found = append(found, wrongPi.Found("VC4CL is installed on a Pi 4 or 5, whose GPU it cannot drive").Seen(m.Host.Board, d.File()).
 			Run(append(checks.Unregister(d), m.Install(rusticl.Packages)...)...).Explaining(m.Stack()...).Explaining(checks.OfLibrary(d.Name), checks.Program))
 	}

@@ -46,17 +46,24 @@ const (
 )
 
 // needs is the variable without which XRT up to 2.19 aborts, if it is not set.
-func needs(m *checks.Machine, library string) map[string]string {
+func needs(m *checks.Machine, library string) (probe.Change, []string) {
+	if m.Host.Env[prefixVariable]+m.Host.Env["XILINX_OPENCL"]+m.Host.Env["XILINX_SDX"] != "" {
+		return probe.Change{Driver: library}, nil
+	}
+	return setPrefix(m, library)
+}
+
+func setPrefix(m *checks.Machine, library string) (probe.Change, []string) {
+	change, name, value := probe.Change{Driver: library}, prefixVariable, prefixOf(m, library)
+	folder := filepath.Dir(cmp.Or(m.Stat(library).Real, library))
 	if sdx, _, old := strings.Cut(library, "/runtime/lib/"); old {
-		if m.Host.Env["XILINX_OPENCL"]+m.Host.Env["XILINX_SDX"] != "" {
-			return nil
-		}
-		return map[string]string{"XILINX_SDX": sdx}
+		name, value = "XILINX_SDX", sdx
+	} else if filepath.Dir(folder) != value { // XRT looks only in PREFIX/lib, and Debian's is one folder further down
+		const made = "/opt/xilinx/debian-xrt"
+		change.Scratch, change.Links = []string{name}, map[string]string{"lib": folder}
+		return change, []string{checks.Sudo("mkdir -p", made), checks.Sudo("ln -sfn", folder, made+"/lib"), checks.Export(name, made)}
 	}
-	if m.Host.Env[prefixVariable] != "" {
-		return nil
-	}
-	return map[string]string{prefixVariable: prefixOf(m, library)}
+	return change.Setting(name, value), []string{checks.Export(name, value)}
 }
 
 func prefixOf(m *checks.Machine, library string) string {
@@ -81,22 +88,20 @@ var noPrefix = rules.Add(checks.Rule{
 
 func prefix(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range m.DriversOf(xrt) {
-		said, variables := noPrefix.Heard(m.Said(d)...), needs(m, d.File())
-		if len(said) == 0 && (variables == nil || d.Loaded == "" || len(m.PlatformsOf(d)) > 0) {
+		said := noPrefix.Heard(m.Said(d)...)
+		if _, unset := needs(m, d.File()); len(said) == 0 && (unset == nil || d.Loaded == "" || len(m.PlatformsOf(d)) > 0) {
 			continue
 		}
 		f := noPrefix.Found("XRT does not work without %s", prefixVariable).Seen(said...)
-		if variables == nil {
-			f.Title = prefixVariable + "=" + m.Host.Env[prefixVariable] + " is no whole XRT installation"
-			variables = map[string]string{prefixVariable: prefixOf(m, d.File())}
+		if value := m.Host.Env[prefixVariable]; value != "" {
+			f.Title = prefixVariable + "=" + value + " is no whole XRT installation"
 		}
-		change := checks.With(checks.About(d), variables)
+		change, commands := setPrefix(m, d.File())
 		trial := m.Try(change)
-		f = f.Run(checks.Exports(variables)...).Proved(checks.ProofOf(trial, len(noPrefix.Heard(trial.Output)) == 0 && trial.Loaded != ""))
+		f = f.Run(commands...).Proved(checks.ProofOf(trial, len(noPrefix.Heard(trial.Output)) == 0 && trial.Loaded != ""))
 		if f.Remedy.Proof == checks.Insufficient {
-			f = f.Seenf("with %s: %s", strings.TrimPrefix(checks.Exports(variables)[0], "export "), trial.Output).
-				Fix("Point the variable at a folder that has XRT's libraries in lib. Until then, take XRT out of use, so that other drivers work.", checks.Unregister(d)...).
-				Proved(m.Calms(probe.Change{Only: m.Calm(), ListOnly: true}))
+			f = f.Seen("with the variable set it still fails:", checks.Indent(trial.Output)).
+				Fix("Reinstall XRT. Until then, take it out of use, so that other drivers work.", checks.Unregister(d)...)
 		}
 		found = append(found, f.Explaining(m.Stack()...))
 	}

@@ -53,9 +53,24 @@ void *find_real(const char *name, void *caller)
 }
 
 #ifdef __GLIBC__
-static __attribute__((noinline)) void *wrap(struct function *function, void *scope)
+/* A loader looks up its drivers' functions, and that is none of the program's doing. */
+static int is_opencl_itself(void *code)
 {
+	Dl_info caller, entry;
+	void *object = dladdr(code, &caller) ? dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+	int is = object && dladdr(real_dlsym()(object, "clGetPlatformIDs"), &entry) && entry.dli_fbase == caller.dli_fbase;
+	if (object)
+		dlclose(object);
+	dlerror(); /* ours are not the program's errors */
+	return is;
+}
+
+static __attribute__((noinline)) void *wrap(struct function *function, void *scope, void *caller)
+{
+	int foreign = !function->real && is_opencl_itself(caller);
 	void *found = real_dlsym()(scope, function->name);
+	if (foreign)
+		return found;
 	if (found == function->wrapper || (found && getenv("CLDOCTOR_SIMULATE")))
 		found = real_dlsym()(RTLD_NEXT, function->name);
 	if (found && !function->real)
@@ -70,7 +85,7 @@ EXPORT void *dlsym(void *scope, const char *name)
 {
 	struct function *function;
 	if (name[0] == 'c' && name[1] == 'l' && scope != RTLD_NEXT && !inside_call() && (function = function_named(name)))
-		return wrap(function, scope);
+		return wrap(function, scope, __builtin_return_address(0));
 	return real_dlsym()(scope, name);
 }
 #endif

@@ -1,0 +1,165 @@
+package cmd_test
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// machine is a copy-on-write view of the real one, without its OpenCL drivers,
+// and with /sys, /proc, /dev and /boot for the script to fill.
+type machine struct {
+	root string
+	env  map[string]string
+	user *syscall.Credential
+	// compared is set once two runs on it have been found equal.
+	compared bool
+}
+
+// realDrivers are taken off every machine, and put back by `install`.
+var realDrivers = map[string][]string{
+	"pocl":  {"/usr/lib/*/libpocl.so*", "/etc/OpenCL/vendors/pocl.icd"},
+	"mesa":  {"/usr/lib/*/libRusticlOpenCL.so*", "/usr/lib/*/libMesaOpenCL.so*", "/etc/OpenCL/vendors/mesa.icd", "/etc/OpenCL/vendors/rusticl.icd"},
+	"intel": {"/usr/lib/*/intel-opencl/libigdrcl.so", "/etc/OpenCL/vendors/intel.icd"},
+	"xrt":   {"/usr/lib/*/libxilinxopencl.so*"},
+	"other": {"/usr/lib/*/libnvidia-opencl.so*", "/usr/lib/*/libamdocl64.so*", "/etc/OpenCL/vendors/*", "/.dockerenv", "/etc/modprobe.d/*", "/etc/ld.so.conf.d/*cuda*"},
+}
+
+func glob(patterns ...string) (paths []string) {
+	for _, pattern := range patterns {
+		found, _ := filepath.Glob(pattern)
+		paths = append(paths, found...)
+	}
+	return paths
+}
+
+func newMachine(env *testscript.Env, cache string) error {
+	layers := filepath.Join(env.WorkDir, ".layers")
+	m := &machine{root: filepath.Join(layers, "root"), env: map[string]string{"PATH": "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root", "USER": "root"}}
+	var failures []error
+	do := func(err error) { failures = append(failures, err) }
+	mount := func(source, target, kind string, flags uintptr, options string) {
+		do(os.MkdirAll(target, 0o755))
+		do(syscall.Mount(source, target, kind, flags, options))
+	}
+	mount("tmpfs", layers, "tmpfs", 0, "")
+	env.Defer(func() { m.killAll(); _ = syscall.Unmount(layers, syscall.MNT_DETACH) })
+	do(os.Mkdir(layers+"/upper", 0o755))
+	do(os.Mkdir(layers+"/work", 0o755))
+	mount("overlay", m.root, "overlay", 0, "lowerdir=/,upperdir="+layers+"/upper,workdir="+layers+"/work")
+	if err := errors.Join(failures...); err != nil {
+		return err // nothing below may touch the real machine
+	}
+	for _, folder := range []string{"/sys", "/proc", "/dev", "/boot", "/opt", "/home", "/root", "/run", "/usr/local", "/var/log", "/work", "/tmp", "/var/tmp", "/dev/shm"} {
+		mode := map[bool]string{false: "mode=755", true: "mode=1777"}[slices.Contains([]string{"/var/log", "/work", "/tmp", "/var/tmp", "/dev/shm"}, folder)]
+		mount("tmpfs", m.path(folder), "tmpfs", 0, mode)
+	}
+	mount("/proc", m.path("/run/proc"), "", syscall.MS_BIND|syscall.MS_REC, "")
+	mount(cache, m.path("/root/.cache"), "", syscall.MS_BIND, "")
+	mount(fixtures, m.path("/usr/local/bin"), "", syscall.MS_BIND, "")
+	mount("devpts", m.path("/dev/pts"), "devpts", 0, "newinstance,ptmxmode=666")
+	for _, name := range []string{"self", "cpuinfo", "meminfo", "mounts"} {
+		do(os.Symlink("/run/proc/"+name, m.path("/proc/"+name)))
+	}
+	do(os.Symlink("/proc/self/fd", m.path("/dev/fd")))
+	do(os.Symlink("pts/ptmx", m.path("/dev/ptmx")))
+	for _, name := range []string{"/dev/null", "/dev/zero", "/dev/urandom", "/dev/tty"} {
+		do(os.WriteFile(m.path(name), nil, 0o666))
+		do(syscall.Mount(name, m.path(name), "", syscall.MS_BIND, ""))
+	}
+	mount("/sys/devices/system/cpu", m.path("/sys/devices/system/cpu"), "", syscall.MS_BIND, "")
+
+	for _, pocl := range glob("/usr/lib/*/libpocl.so.2") {
+		do(copyFile(pocl, m.path(filepath.Dir(pocl), "backend.so")))
+	}
+	for _, path := range glob(slices.Concat(slices.Collect(maps.Values(realDrivers))...)...) {
+		do(os.RemoveAll(m.path(path)))
+	}
+	do(m.write("/etc/os-release", "PRETTY_NAME=\"Debian GNU/Linux 12\"\nID=debian\nVERSION_ID=\"12\"\n"))
+	do(m.write("/proc/sys/kernel/osrelease", "6.1.0\n"))
+	do(m.adopt(env.WorkDir))
+	env.Values["machine"] = m
+	env.Setenv("ROOT", m.root)
+	return errors.Join(failures...)
+}
+
+// adopt moves a script's files in: those below root/ to their paths, the others to the working folder.
+func (m *machine) adopt(folder string) error {
+	return fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			if strings.HasPrefix(name, ".") && name != "." {
+				return fs.SkipDir
+			}
+			return err
+		}
+		if path, absolute := strings.CutPrefix(name, "root/"); absolute {
+			return copyFile(filepath.Join(folder, name), m.path(path))
+		}
+		return copyFile(filepath.Join(folder, name), m.path("/work", name))
+	})
+}
+
+func (m *machine) path(elements ...string) string {
+	return filepath.Join(append([]string{m.root}, elements...)...)
+}
+
+// write replaces a link, which could lead out of the machine.
+func (m *machine) write(path, text string) error { return replace(m.path(path), []byte(text)) }
+
+func replace(path string, data []byte) error {
+	_ = os.Remove(path)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o755))
+}
+
+func copyFile(from, to string) error {
+	data, err := os.ReadFile(from)
+	return errors.Join(err, replace(to, data))
+}
+
+type result struct {
+	stdout, stderr string
+	status         int
+}
+
+// run runs a program on the machine; user nil is root.
+func (m *machine) run(user *syscall.Credential, words ...string) (result, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.Command("/usr/bin/env", words...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = "/work", &stdout, &stderr, time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Chroot: m.root, Credential: user, Setsid: true}
+	for name, value := range m.env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
+		return result{}, err
+	}
+	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}, nil
+}
+
+func (m *machine) processes() (pids []int) {
+	for _, link := range glob("/proc/[0-9]*/root") {
+		if target, _ := os.Readlink(link); target == m.root {
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(link)))
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func (m *machine) killAll() {
+	for _, pid := range m.processes() {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+}
