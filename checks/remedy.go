@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -17,11 +16,19 @@ import (
 
 // Quote makes text one word of a shell command.
 func Quote(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
 		return shellescape.Quote(text)
 	}
-	escaped := strconv.QuoteToASCII(text) // a terminal must not see the raw bytes
-	return "$'" + strings.ReplaceAll(escaped[1:len(escaped)-1], "'", `\'`) + "'"
+	// A terminal must not see such bytes raw, and bash's $'\xNN' does without them.
+	var word strings.Builder
+	for _, b := range []byte(text) {
+		if b < ' ' || b > '~' || b == '\'' || b == '\\' {
+			fmt.Fprintf(&word, `\x%02x`, b)
+		} else {
+			word.WriteByte(b)
+		}
+	}
+	return "$'" + word.String() + "'"
 }
 
 // Sudo is a command to run as root, with its arguments quoted.

@@ -43,6 +43,9 @@ The terms of --require, which one working device must meet together:
 	flags.StringVar(&binaryPath, "xclbin", "", "also hold the xclbin `FILE` against the cards")
 
 	command.RunE = func(*cobra.Command, []string) (err error) {
+		if flags.Changed("require") && len(d.request.Require) == 0 { // an unset variable in a CI job must not pass
+			return errors.New("--require is empty; the terms are " + require.Terms)
+		}
 		var root host.Root
 		if flags.Changed("sysroot") {
 			if d.request.Require != nil || d.request.Device != "" || binaryPath != "" {

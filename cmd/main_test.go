@@ -32,7 +32,7 @@ func buildAndRun() (err error) {
 	if fixtures, err = os.MkdirTemp("", "fixtures-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(fixtures)
+	defer func() { _ = os.RemoveAll(fixtures) }()
 	if output, err := exec.Command("make", "-s", "-j2", "-C", "testdata", "OUT="+fixtures).CombinedOutput(); err != nil {
 		return fmt.Errorf("building the fixtures failed; `make test` installs what they need: %w\n%s", err, output)
 	}

@@ -29,64 +29,79 @@ func (m *Machine) Selected() []Device {
 	return slices.DeleteFunc(m.Listed(), func(d Device) bool { return !m.live.Selects(d) })
 }
 
-// Exercise runs the battery on the selected devices. The fresh kernel goes
-// through the loader, as programs meet a device; the rest go to its driver alone.
+// Exercise runs the battery on the selected devices, each through its driver
+// alone. Each platform also gets its fresh kernel through the loader, as programs meet it.
 func (m *Machine) Exercise() {
-	var devices []Device
+	var runs []*deviceRun
 	for _, d := range m.Selected() {
 		if reason := m.leftAlone(d); reason != "" {
 			d.Probes = []worker.Outcome{{Probe: battery.Fresh, Result: worker.Skipped, Detail: reason}}
-		} else {
-			devices = append(devices, d)
+			continue
 		}
-	}
-	fresh := make([][]worker.Outcome, len(devices))
-	runFresh := func(i int) { fresh[i] = m.freshKernel(devices[i]) }
-	runRest := func(i int) {
-		d := devices[i]
-		d.Probes, d.WorkGroup = m.battery(m.alone(d))
+		first := !slices.ContainsFunc(runs, func(r *deviceRun) bool { return r.Platform == d.Platform })
+		runs = append(runs, &deviceRun{Device: d, throughLoader: first})
 	}
 
 	// A loader opens every driver, so where there is a GPU its workers take turns.
 	anyGPU := slices.ContainsFunc(m.Listed(), func(d Device) bool { return !d.Properties.OnHost() })
 	var tasks []func()
 	if anyGPU {
-		tasks = append(tasks, func() { m.takeTurns(devices, runFresh, runRest, fresh) })
+		tasks = append(tasks, func() { m.takeTurns(runs) })
 	}
-	for i, d := range devices {
-		if d.Properties.OnHost() {
-			tasks = append(tasks, func() { runRest(i) })
+	for _, r := range runs {
+		if r.Properties.OnHost() {
+			tasks = append(tasks, func() { m.runRest(r) })
 		}
-		if !anyGPU {
-			tasks = append(tasks, func() { runFresh(i) })
+		if r.Properties.OnHost() && (!anyGPU || !r.throughLoader) {
+			tasks = append(tasks, func() { m.runFresh(r) })
 		}
 	}
 	sideBySide(tasks...)
-	for i, d := range devices {
-		d.Probes = merge(fresh[i], d.Probes)
+	for _, r := range runs {
+		r.Probes = merge(r.fresh, r.rest)
 	}
 }
 
-// takeTurns runs every fresh kernel, then the rest on each GPU, with one worker on a GPU at a time.
-func (m *Machine) takeTurns(devices []Device, runFresh, runRest func(int), fresh [][]worker.Outcome) {
-	lanes := map[string][]int{}
-	located := !slices.ContainsFunc(devices, func(d Device) bool { return !d.Properties.OnHost() && d.Properties.PCIAddress() == "" })
-	for i, d := range devices {
-		runFresh(i)
-		if d.Properties.OnHost() || timedOut(fresh[i]) {
-			continue
+// deviceRun is a device's two halves of the battery, which run in separate workers.
+type deviceRun struct {
+	Device
+	throughLoader bool
+	fresh, rest   []worker.Outcome
+}
+
+func (m *Machine) runRest(r *deviceRun) { r.rest, r.WorkGroup = m.battery(m.alone(r.Device)) }
+
+// takeTurns keeps to one worker on a GPU at a time.
+func (m *Machine) takeTurns(runs []*deviceRun) {
+	hung := false
+	for _, r := range runs {
+		if r.throughLoader {
+			r.throughLoader = !hung // the loader would call the driver that hung
+			m.runFresh(r)
+			hung = hung || timedOut(r.fresh)
 		}
+	}
+
+	gpus := slices.DeleteFunc(slices.Clone(runs), func(r *deviceRun) bool { return r.Properties.OnHost() })
+	located := !slices.ContainsFunc(gpus, func(r *deviceRun) bool { return r.Properties.PCIAddress() == "" })
+	lanes := map[string][]*deviceRun{}
+	for _, r := range gpus {
 		lane := "" // two drivers can show one GPU, and only an address tells
-		if address := d.Properties.PCIAddress(); located {
+		if address := r.Properties.PCIAddress(); located {
 			lane = address[max(0, len(address)-len("00:00.0")):]
 		}
-		lanes[lane] = append(lanes[lane], i)
+		lanes[lane] = append(lanes[lane], r)
 	}
 	var tasks []func()
 	for lane := range maps.Values(lanes) {
 		tasks = append(tasks, func() {
-			for _, i := range lane {
-				runRest(i)
+			for _, r := range lane {
+				if r.fresh == nil {
+					m.runFresh(r)
+				}
+				if !timedOut(r.fresh) {
+					m.runRest(r)
+				}
 			}
 		})
 	}
@@ -121,24 +136,22 @@ func (m *Machine) fresh(s worker.Subject) []worker.Outcome {
 	return outcomes
 }
 
-func (m *Machine) freshKernel(d Device) []worker.Outcome {
-	alone := m.alone(d)
-	if !d.Reachable() || alone.Library == m.Loader.Path {
-		return m.fresh(alone)
+func (m *Machine) runFresh(r *deviceRun) {
+	alone := m.alone(r.Device)
+	if !r.throughLoader || !r.Reachable() || alone.Library == m.Loader.Path {
+		r.fresh = m.fresh(alone)
+		return
 	}
-	together := d.subject(m.loaderTarget())
-	together.Position.Platform, _ = strconv.Atoi(d.Platform.Number)
-	outcomes := m.fresh(together)
-	i := slices.IndexFunc(outcomes, worker.Outcome.Bad)
-	if i < 0 || timedOut(outcomes) {
-		return outcomes
+	together := r.subject(m.loaderTarget())
+	together.Position.Platform, _ = strconv.Atoi(r.Platform.Number)
+	r.fresh = m.fresh(together)
+	if i := slices.IndexFunc(r.fresh, worker.Outcome.Bad); i >= 0 && !timedOut(r.fresh) {
+		failure := r.fresh[i]
+		if r.fresh = m.fresh(alone); !slices.ContainsFunc(r.fresh, worker.Outcome.Bad) {
+			failure.Probe = ThroughLoader
+			r.fresh = append(r.fresh, failure)
+		}
 	}
-	again := m.fresh(alone)
-	if !slices.ContainsFunc(again, worker.Outcome.Bad) {
-		outcomes[i].Probe = ThroughLoader
-		again = append(again, outcomes[i])
-	}
-	return again
 }
 
 // merge puts two workers' outcomes in the battery's order, the worse one for a probe that both have.

@@ -43,7 +43,7 @@ type Plan struct {
 	Library string
 	// Variables are those to record, and CacheVariables those that move a driver's cache.
 	Variables, CacheVariables []string
-	// LoaderFolders is where vendors' toolkits keep loaders of their own.
+	// LoaderFolders is where vendors' toolkits keep loaders of their own. Without any, only the search path is looked at.
 	LoaderFolders []string
 	Hardware      func(host.Hardware) bool
 	// Selects and Wants choose the devices to exercise and the probes to run.
@@ -131,7 +131,11 @@ func (m *Machine) findLoaders() {
 		m.Loader = icd.Default().Read(l.Root, l.linker, m.Host.Env)
 	}
 	seen := map[string]bool{}
-	for i, path := range append(onPath, l.linker.Find(LoaderNames, l.LoaderFolders)...) {
+	var offPath []string
+	if l.LoaderFolders != nil {
+		offPath = l.linker.Find(LoaderNames, l.LoaderFolders)
+	}
+	for i, path := range append(onPath, offPath...) {
 		if seen[l.Root.Real(path)] {
 			continue
 		}

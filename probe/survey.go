@@ -102,7 +102,7 @@ func (m *Machine) stranger(seen *worker.Platform) bool {
 
 // number gives platforms and devices the numbers that programs see, and that order.
 func (m *Machine) number(seen []*worker.Platform) {
-	var numbered []*worker.Platform
+	numbered := []*worker.Platform{}
 	for number, visible := range seen {
 		free := func(p *worker.Platform) bool { return p.Number == "" && alike(p, visible) }
 		i := slices.IndexFunc(m.Platforms, func(p *worker.Platform) bool {
@@ -122,8 +122,6 @@ func (m *Machine) number(seen []*worker.Platform) {
 			device.Number = fmt.Sprint(number, ":", index)
 		}
 	}
-	m.Platforms = append(numbered, slices.DeleteFunc(m.Platforms, func(p *worker.Platform) bool { return p.Number != "" })...)
-	if m.Platforms == nil {
-		m.Platforms = []*worker.Platform{}
-	}
+	numbered = append(numbered, slices.DeleteFunc(m.Platforms, func(p *worker.Platform) bool { return p.Number != "" })...)
+	m.Platforms = numbered
 }

@@ -108,7 +108,7 @@ func (s *session) conclude() (*checks.Result, error) {
 	}
 	for {
 		asked := s.Asked
-		result := s.judge.result(s.Machine)
+		result := s.result(s.Machine)
 		if err := cmp.Or(context.Cause(s.ctx), s.runner.Err()); err != nil || s.Asked == asked {
 			return result, err
 		}

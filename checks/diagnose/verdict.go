@@ -9,6 +9,7 @@ import (
 	"cldoctor/checks"
 	"cldoctor/probe"
 	"cldoctor/probe/battery"
+	"cldoctor/probe/library"
 	"cldoctor/probe/worker"
 )
 
@@ -51,6 +52,8 @@ func driverStanding(m *checks.Machine, d *probe.Driver) (checks.Status, string) 
 		return checks.Fails, "would not load"
 	case len(d.Faults) > 0:
 		return checks.Fails, d.Faults[0].String()
+	case d.LoadError != "" && m.Library(d.Name).Defect == library.WrongArch:
+		return checks.Untested, "for " + m.Library(d.Name).Arch + " programs"
 	case d.LoadError != "" || d.NoEntry:
 		return checks.Fails, "does not load"
 	case len(devices) > 0:

@@ -87,7 +87,7 @@ var noDeviceRule = Rules.Add(checks.Rule{
 	Symptom: true, Codes: []cl.Status{cl.PlatformNotFound, cl.DeviceNotFound},
 	Messages: []checks.Message{
 		checks.Hint("Number of platforms ").Where(`Number of platforms\s+0\b`), checks.Hint("No devices found").Where(`No devices found\s*$`),
-		checks.Hint("No device found"), checks.Hint("OpenCL device not found"), checks.Hint("no OpenCL-capable devices"),
+		checks.Hint("No device found"), checks.Hint("No OpenCL device found"), checks.Hint("OpenCL device not found"), checks.Hint("no OpenCL-capable devices"),
 	},
 })
 

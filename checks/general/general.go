@@ -14,7 +14,7 @@ var Files = []checks.Check{
 
 // Causes follow Files on a running machine.
 var Causes = []checks.Check{
-	defaultPlatform, layers, companions, kernelDrivers, nodes, heard, notICD, dropped, clash,
+	defaultPlatform, layers, companions, kernelHeard, kernelDrivers, nodes, heard, notICD, dropped, clash,
 }
 
 // Glance is for a mere listing, which says that something is wrong and leaves the why to check.

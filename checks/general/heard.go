@@ -9,7 +9,7 @@ import (
 	"cldoctor/probe/worker"
 )
 
-// heard raises a vendor's finding when a troubled driver of theirs, or the kernel, prints its message.
+// heard raises a vendor's finding when a troubled driver of theirs prints its message.
 func heard(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range m.Drivers {
 		kind := m.KindOf(d)
@@ -29,6 +29,11 @@ func heard(m *checks.Machine) (found []checks.Finding) {
 			return f.About(checks.OfDevice(d)).Explaining(checks.OfDevice(d)), true
 		})...)
 	}
+	return found
+}
+
+// kernelHeard does the same for the kernel log, where hardware is in trouble.
+func kernelHeard(m *checks.Machine) (found []checks.Finding) {
 	for _, h := range needy(m) {
 		vendor := m.Owner(h)
 		ranKernels := slices.ContainsFunc(m.DevicesOn(h), func(d probe.Device) bool { return d.Outcome(battery.Context).Result == worker.Passed })

@@ -13,7 +13,7 @@ var icdUnregistered = Rules.Add(checks.Rule{
 	Why: "The loader knows only the drivers that a file in its vendors folder names. Containers, board images and installers " +
 		"often bring the library without that file.",
 	Advice: "Register the driver.", Codes: noPlatform,
-	Messages: []checks.Message{checks.Hint("Failed to find ").Where(`Failed to find \w+ platform`), checks.Hint("No OpenCL device found")},
+	Messages: []checks.Message{checks.Hint("Failed to find ").Where(`Failed to find \w+ platform`)},
 })
 
 func unregistered(m *checks.Machine) (found []checks.Finding) {

@@ -52,7 +52,7 @@ func numberedCode(line []byte) cl.Status {
 		if status == cl.Success || inDate || rest[0] == '0' || checks.Meaning(status) == "" {
 			continue
 		}
-		if status < -1000 || (at < 2 || !isWord(line[at-2])) && mentionsOpenCL(line) {
+		if status < -1000 && (at < 2 || !isWord(line[at-2]) || bytes.HasSuffix(bytes.ToLower(line[:at-1]), []byte("err"))) || (at < 2 || !isWord(line[at-2])) && mentionsOpenCL(line) {
 			return status
 		}
 	}

@@ -51,7 +51,12 @@ func (s *scanner) candidates() []candidate {
 		c := &all[len(all)-1]
 		c.weight, c.lines = max(c.weight, weight), append(c.lines, checks.Filter(seen.lines, func(line string) bool { return !slices.Contains(c.lines, line) })...)
 	}
-	slices.SortStableFunc(all, func(a, b candidate) int { return b.weight - a.weight })
+	slices.SortStableFunc(all, func(a, b candidate) int {
+		if a.weight == b.weight && a.weight < sure {
+			return slices.Index(checks.Severities, a.rule.Severity) - slices.Index(checks.Severities, b.rule.Severity)
+		}
+		return b.weight - a.weight
+	})
 	return all
 }
 

@@ -120,7 +120,7 @@ func NeedOf(f trace.Failure) Need {
 	switch {
 	case f.Fault != nil && f.Fault.Hung():
 		return Nothing
-	case looksForDevices(f) || f.Device == "":
+	case looksForDevices(f) || f.Device == "" && !f.Forked:
 		return Machine
 	case f.Build != nil:
 		return Compiler

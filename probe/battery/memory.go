@@ -11,10 +11,8 @@ func uints(values ...int64) expectation {
 }
 
 func memoryCases(device cl.Properties) []Case {
-	const groups = 2
-	size := smallGroup(device, 0)
-	items := groups * size
-	shape := cl.Range{Global: []int{items}, Local: []int{size}}
+	shape := grid(device, 1)
+	items, size := shape.Global[0], shape.Local[0]
 	local := argument{inLocal, "__local uint *", make([]byte, size*uintType.size)}
 	sumUpTo := func(n int) int64 { return int64(n * (n + 1) / 2) }
 
@@ -38,13 +36,13 @@ func memoryCases(device cl.Properties) []Case {
 			want := uints(slices.Repeat([]int64{sumUpTo(size)}, items)...)
 			return piece{file: "atomic_local.cl", shape: shape, args: []argument{output("uint", len(want.want)), local}, expect: want}
 		}).needs(device.Has("cl_khr_local_int32_base_atomics"), "local atomics"),
-		kernel("image", transposeImage).needs(device.Bool("CL_DEVICE_IMAGE_SUPPORT"), "images"),
+		kernel("image", func() piece { return transposeImage(grid(device, 2)) }).needs(device.Bool("CL_DEVICE_IMAGE_SUPPORT"), "images"),
 	}
 }
 
 const imageSide = 4
 
-func transposeImage() piece {
+func transposeImage(shape cl.Range) piece {
 	const channels = 4
 	const size = imageSide * imageSide * channels
 	want := series(size, func(i int) byte {
@@ -52,7 +50,7 @@ func transposeImage() piece {
 		return byte(1 + (x*imageSide+y)*channels + channels - 1 - channel)
 	})
 	return piece{
-		file: "image.cl", shape: cl.Range{Global: []int{imageSide, imageSide}, Local: []int{1, 1}},
+		file: "image.cl", shape: shape,
 		args: []argument{
 			{writeImage, "__write_only image2d_t", make([]byte, size)},
 			{readImage, "__read_only image2d_t", series(size, func(i int) byte { return byte(1 + i) })},

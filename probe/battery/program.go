@@ -38,6 +38,8 @@ type piece struct {
 type fields struct {
 	Function, Scalar, Vector string
 	Number                   int
+	// Dimensions counts down to 0.
+	Dimensions []int
 }
 
 type passing int

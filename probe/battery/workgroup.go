@@ -21,21 +21,25 @@ type WorkGroup struct {
 	Refusal string `json:"refusal,omitempty"`
 }
 
-func workGroupCases(device cl.Properties) []Case {
+// grid is a launch of several groups. Pieces that share one share a kernel.
+func grid(device cl.Properties, dimensions int) cl.Range {
 	local := []int{smallGroup(device, 0), smallGroup(device, 1), smallGroup(device, 2)}
 	if device.Number("CL_DEVICE_MAX_WORK_GROUP_SIZE") < 8 {
 		local[1], local[2] = 1, 1
 	}
-	global := []int{3 * local[0], 2 * local[1], local[2]}
-	in := func(dimensions int, offset, local []int) func() piece {
-		return func() piece { return where(cl.Range{Offset: offset, Global: global[:dimensions], Local: local}) }
-	}
+	return cl.Range{Global: []int{imageSide, imageSide, 2 * local[2]}[:dimensions], Local: local[:dimensions]}
+}
+
+func workGroupCases(device cl.Properties) []Case {
+	shifted, free := grid(device, 2), grid(device, 1)
+	shifted.Offset, free.Local = []int{5, 9}, nil
+	in := func(shape cl.Range) func() piece { return func() piece { return where(shape) } }
 	return []Case{
-		kernel("workgroup.1d", in(1, nil, local[:1])),
-		kernel("workgroup.2d", in(2, nil, local[:2])),
-		kernel("workgroup.3d", in(3, nil, local)).needs(device.Number("CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS") >= 3, "third dimension"),
-		kernel("workgroup.offset", in(2, []int{5, 9}, local[:2])).needs(hasOpenCL11(device), "global offsets"),
-		kernel("workgroup.null-local", in(1, nil, nil)),
+		kernel("workgroup.1d", in(grid(device, 1))),
+		kernel("workgroup.2d", in(grid(device, 2))),
+		kernel("workgroup.3d", in(grid(device, 3))).needs(device.Number("CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS") >= 3, "third dimension"),
+		kernel("workgroup.offset", in(shifted)).needs(hasOpenCL11(device), "global offsets"),
+		kernel("workgroup.null-local", in(free)),
 		{Name: Limit, Probe: Limit},
 	}
 }
@@ -64,8 +68,9 @@ func where(shape cl.Range) piece {
 	}
 	expect := uints(want...)
 	expect.undefined = func(i int) bool { return shape.Local == nil && i%3 != 0 }
+	last := len(shape.Global) - 1
 	return piece{
-		file: "where.cl", fields: fields{Number: len(shape.Offset)}, shape: shape,
+		file: "where.cl", fields: fields{Number: len(shape.Offset), Dimensions: series(last+1, func(i int) int { return last - i })}, shape: shape,
 		args: []argument{output("uint", len(expect.want))}, expect: expect,
 	}
 }

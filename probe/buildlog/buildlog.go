@@ -42,7 +42,7 @@ func (d Diagnostic) Format(main string) string {
 
 var styles = sync.OnceValue(func() (styles []*regexp.Regexp) {
 	const level, message = `(?:fatal |catastrophic )?(?P<level>error|warning|fatal)`, `(?P<message>.+)`
-	const place = `(?P<file>.*?):(?P<line>\d+):(?P<column>\d+)(?: <Spelling=[^>]*>)?`
+	const place = `(?P<file>.*?):(?P<line>\d+):(?P<column>\d+)(?: <Spelling=.*?:\d+>)?`
 	for _, style := range []string{
 		place + `: ` + level + `: ` + message,                                  // clang, and so NVIDIA, Intel, Mesa and Mali
 		level + `: ` + place + `: ` + message,                                  // PoCL

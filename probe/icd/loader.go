@@ -3,11 +3,12 @@
 package icd
 
 import (
-	"regexp"
+	"bytes"
+	"io"
 	"strings"
+	"unicode"
 
 	"cldoctor/probe/host"
-	"cldoctor/probe/library"
 )
 
 // Family is the kind of a libOpenCL.
@@ -53,9 +54,6 @@ func (l Loader) isConda(root host.Root) bool {
 	return root.Stat(strings.TrimSuffix(l.Folder, SystemFolder) + "/conda-meta").Exists()
 }
 
-var marks = regexp.MustCompile(`(/[[:print:]]*)?/OpenCL/vendors/?\x00|OCL Icd free software|OPENCL_VENDOR_PATH|OCL_ICD_FILENAMES|` +
-	`KHR ICD trace|OPENCL_LAYERS|stub libOpenCL`)
-
 // Identify tells a libOpenCL's family from the strings inside it: file names and
 // versions are the same in all of them.
 func Identify(root host.Root, path string) Loader {
@@ -69,25 +67,33 @@ func Identify(root host.Root, path string) Loader {
 	if info, err := file.Stat(); err != nil || info.Size() > largestLoader {
 		return loader
 	}
-	has := map[string]bool{}
-	for _, mark := range library.Strings(root, path, marks) {
-		if has[mark] = true; strings.HasPrefix(mark, "/") && loader.Folder == "" {
-			loader.Folder = strings.TrimSuffix(mark, "/")
-		}
-	}
-	switch {
-	case has["stub libOpenCL"] || strings.Contains(loader.Real, "/stubs/"):
+	data, _ := io.ReadAll(file) // what cannot be read has no marks
+	has := func(mark string) bool { return bytes.Contains(data, []byte(mark)) }
+	folder := builtInFolder(data)
+	switch loader.Folder = strings.TrimSuffix(folder, "/"); {
+	case has("stub libOpenCL") || strings.Contains(loader.Real, "/stubs/"):
 		loader.Family = Stub
-	case loader.Folder == "":
-	case has["OCL Icd free software"] || has["OPENCL_VENDOR_PATH"]:
+	case folder == "":
+	case has("OCL Icd free software") || has("OPENCL_VENDOR_PATH"):
 		loader.Family = OclICD
-	case has["KHR ICD trace"] || has["OPENCL_LAYERS"] || has[loader.Folder]:
+	case has("KHR ICD trace") || has("OPENCL_LAYERS") || folder == loader.Folder:
 		loader.Family = Khronos
 	default:
 		loader.Family = OldKhronos
 	}
-	loader.ReadsFilenames = loader.Family != OclICD && has["OCL_ICD_FILENAMES"]
+	loader.ReadsFilenames = loader.Family != OclICD && has("OCL_ICD_FILENAMES")
 	return loader
+}
+
+// builtInFolder is the C string in a loader's file that ends like a vendors folder, or "".
+func builtInFolder(data []byte) string {
+	for _, ending := range []string{"/OpenCL/vendors", "/OpenCL/vendors/"} {
+		if before, _, found := bytes.Cut(data, []byte(ending+"\x00")); found {
+			text := string(before[bytes.LastIndexFunc(before, unicode.IsControl)+1:]) + ending
+			return text[strings.IndexByte(text, '/'):]
+		}
+	}
+	return ""
 }
 
 // Description says what a family is, for people.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"debug/elf"
+	"errors"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -138,15 +139,9 @@ func Strings(root host.Root, path string, pattern *regexp.Regexp) []string {
 				found = append(found, match)
 			}
 		}
-		if err != nil && err != bufio.ErrBufferFull {
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			break
 		}
 	}
 	return found
-}
-
-// SONAME is the name that a library gives itself.
-func SONAME(root host.Root, path string) string {
-	o, _ := readObject(root, path, false)
-	return o.soname
 }

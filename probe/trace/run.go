@@ -161,8 +161,12 @@ func (r *Run) collect(rec record, cmd *exec.Cmd, hang *Failure) {
 		case hang != nil || alive(pidOf(file)):
 		case crashed && (fault.Call.Function != "" || pidOf(file) == cmd.Process.Pid):
 			r.Failures = append(r.Failures, s.fault(file, fault))
-		case fault.Signal == "" && fault.Call.Function != "" && (r.ExitStatus != 0 || s.Threads == 1):
-			fault.ExitStatus = r.ExitStatus // the driver ended the process
+		case fault.Signal != "" || fault.Call.Function == "":
+		case pidOf(file) == cmd.Process.Pid && s.Threads == 1: // no other thread can have called exit
+			fault.ExitStatus = r.ExitStatus
+			r.Failures = append(r.Failures, s.fault(file, fault))
+		case pidOf(file) != cmd.Process.Pid && (r.ExitStatus != 0 || s.Forked != 0 && s.Contexts == 0):
+			fault.Vanished = true
 			r.Failures = append(r.Failures, s.fault(file, fault))
 		}
 	}

@@ -100,6 +100,8 @@ type Fault struct {
 	Signal     string  `json:"signal,omitempty"`
 	ExitStatus int     `json:"exit_status,omitempty"`
 	Waited     float64 `json:"waited_seconds,omitempty"`
+	// Vanished means that a process ended in the call, and that only its parent knows how.
+	Vanished bool `json:"vanished,omitempty"`
 	// Unkillable means that the worker is stuck inside the kernel.
 	Unkillable bool `json:"unkillable,omitempty"`
 }
@@ -111,6 +113,8 @@ func (f Fault) String() string {
 	switch {
 	case f.Hung():
 		return fmt.Sprintf("%s did not return within %s", f.Call, time.Duration(f.Waited*float64(time.Second)))
+	case f.Vanished:
+		return fmt.Sprintf("the death of a child process in %s", f.Call)
 	case f.Signal != "":
 		return fmt.Sprintf("%s in %s", f.Signal, f.Call)
 	}

@@ -26,13 +26,14 @@ type secret struct {
 // everyday are default accounts, default host names and parts of paths.
 const everyday = `root user admin ubuntu debian fedora centos arch alpine nixos linux localhost raspberry raspberrypi orangepi nanopi odroid
 	firefly radxa rock rockchip khadas linaro jetson tegra petalinux buildroot armbian docker local share home class devices module firmware
-	boot proc config vendor vendors test data main include source none true false unknown video render skylake pthread llvmpipe`
+	boot proc config vendor vendors test data main include source none true false unknown video render skylake pthread llvmpipe qualcomm broadcom
+	lib usr bin dev etc opt sys var tmp run mnt bus soc dri drm pci gnu x86 arm app api int out log rom src www git neo llvm python`
 
 var boardName = regexp.MustCompile(`^(rk|imx|bcm|sun|zcu|zynq)\d`)
 
 func isCommon(name string, rules []*checks.Rule) bool {
 	name = strings.ToLower(name)
-	return len(name) <= 3 || boardName.MatchString(name) || slices.Contains(strings.Fields(everyday), name) ||
+	return len(name) <= 2 || boardName.MatchString(name) || slices.Contains(strings.Fields(everyday), name) ||
 		slices.ContainsFunc(rules, func(r *checks.Rule) bool {
 			text := strings.ToLower(r.ID + " " + r.Summary + " " + r.Why + " " + r.Advice)
 			return strings.Contains(text, name) && slices.Contains(strings.FieldsFunc(text, func(r rune) bool { return !isAlphanumeric(r) }), name)
@@ -93,14 +94,17 @@ func (s secret) at(text string, i int) bool {
 
 func (n *names) replace(text string, inCommand bool) string {
 	var out strings.Builder
-	quote := byte(0)
+	quote := "" // the one that is open
 	for i := 0; i < len(text); {
 		j := slices.IndexFunc(n.secrets, func(s secret) bool { return s.text[0]|0x20 == text[i]|0x20 && s.at(text, i) })
 		if j < 0 {
-			if c := text[i]; quote == 0 && (c == '\'' || c == '"') {
+			switch c := text[i : i+1]; {
+			case quote == "" && c == "'" && strings.HasSuffix(text[:i], "$"):
+				quote = "$'"
+			case quote == "" && (c == "'" || c == `"`):
 				quote = c
-			} else if c == quote {
-				quote = 0
+			case strings.HasSuffix(quote, c):
+				quote = ""
 			}
 			out.WriteByte(text[i])
 			i++
@@ -114,20 +118,20 @@ func (n *names) replace(text string, inCommand bool) string {
 		i += len(n.secrets[j].text)
 	}
 	if inCommand {
-		return strings.ReplaceAll(out.String(), `''"$`, `"$`)
+		return strings.NewReplacer(`$''"$`, `"$`, `''"$`, `"$`).Replace(out.String())
 	}
 	return out.String()
 }
 
 // expansion is a variable written so that a shell expands it inside the given quote.
-func (n *names) expansion(variable string, quote byte) string {
+func (n *names) expansion(variable, quote string) string {
 	if variable == userVariable && n.sudo {
 		variable = "${SUDO_USER:-$USER}"
 	}
 	switch quote {
-	case '\'':
-		return `'"` + variable + `"'`
-	case '"':
+	case "'", "$'":
+		return `'"` + variable + `"` + quote
+	case `"`:
 		return variable + `""`
 	}
 	return `"` + variable + `"`

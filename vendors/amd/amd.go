@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"cldoctor/checks"
+	"cldoctor/probe"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/host"
 	"cldoctor/vendors/rusticl"
@@ -56,7 +57,7 @@ var rocmPackages = checks.Packages{checks.Debian: "rocm-opencl-icd", checks.Fedo
 func support(m *checks.Machine, h host.Hardware) checks.Support {
 	target := targetOf(m, h)
 	s := rusticl.Support(strings.TrimSpace("AMD GPU "+target.String()), host.Hardware{Driver: "amdgpu", RenderNode: h.RenderNode}, "23.1")
-	s.Module = "amdgpu"
+	s.Module, s.NoRoute = "amdgpu", h.Driver == "radeon" && !isEarlyGCN(h) // older chips have only an experimental driver
 	if len(m.DriversOf(rocm)) > 0 && h.Driver == "amdgpu" {
 		s.Nodes = append([]string{"/dev/kfd"}, s.Nodes...)
 	}
@@ -146,8 +147,9 @@ func oldTargets(m *checks.Machine) (found []checks.Finding) {
 		}
 		version := rocmVersion(m, driver)
 		facts := "the GPU is " + target.String() + ", and ROCm is " + cmp.Or(version, "of an unknown release")
+		change := probe.Change{Driver: driver.File(), ListOnly: true} // AMD has not supported gfx8 since ROCm 4.0
 		switch {
-		case target.major() == 8 && (version == "" || checks.Before(version, 6)) && m.Reveals(checks.About(driver).Setting("ROC_ENABLE_PRE_VEGA", "1")) == checks.Proven:
+		case target.major() == 8 && (version == "" || checks.Before(version, 6)) && m.Reveals(change.Setting("ROC_ENABLE_PRE_VEGA", "1")) == checks.Proven:
 			found = append(found, preVega.Found("ROCm hides this %s unless ROC_ENABLE_PRE_VEGA is set", target).Seen(facts, h.String()).Proved(checks.Proven).Explaining(m.Blocks(h)...))
 		case version != "" && !checks.Before(version, 6):
 			found = append(found, useMesa(m, unsupported.Found("ROCm %s no longer supports %s", version, target).Seen(facts), h))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -77,4 +78,11 @@ func rocmVersion(m *checks.Machine, d *probe.Driver) string {
 	}
 	version, _, _ := strings.Cut(m.Read(prefix[0]+"/.info/version").Line(), "-")
 	return cmp.Or(version, prefix[1])
+}
+
+// isEarlyGCN recognises the Southern and Sea Islands chips, which the radeon driver also serves.
+func isEarlyGCN(h host.Hardware) bool {
+	return slices.ContainsFunc([][2]uint64{{0x6600, 0x666F}, {0x6780, 0x67BF}, {0x6800, 0x683F}, {0x1304, 0x131D}, {0x9830, 0x985F}}, func(ids [2]uint64) bool {
+		return ids[0] <= h.Device && h.Device <= ids[1]
+	})
 }

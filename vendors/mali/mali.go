@@ -104,8 +104,7 @@ var mainlineBound = rules.Add(checks.Rule{
 		"The error is CL_OUT_OF_HOST_MEMORY, which has nothing to do with memory.",
 	Advice: "Take libmali out of use, and use Mesa's Rusticl with RUSTICL_ENABLE=panfrost. Or boot the board vendor's kernel, " +
 		"on Armbian without the panthor-gpu overlay; that gives up Mesa's graphics.",
-	Codes:    []cl.Status{cl.OutOfHostMemory, cl.PlatformNotFound},
-	Messages: []checks.Message{checks.Hint("Failed creating base context during opening of kernel driver")},
+	Codes: []cl.Status{cl.OutOfHostMemory, cl.PlatformNotFound},
 })
 
 func wrongKernelDriver(m *checks.Machine) (found []checks.Finding) {
@@ -118,6 +117,15 @@ func wrongKernelDriver(m *checks.Machine) (found []checks.Finding) {
 	}
 	return found
 }
+
+var _ = rules.Add(checks.Rule{
+	ID: "mali.open-failed", Severity: checks.Error, Summary: "libmali cannot open its kernel driver",
+	Why: "It prints the same words whether kbase is not loaded, panfrost or panthor holds the GPU, /dev/mali0 is root's alone " +
+		"or missing in a container, or the interface versions differ.",
+	Advice: "Find out which of those it is, on that machine and as that user. The kernel log may say more.", Commands: []string{"cldoctor check"},
+	Symptom: true, Codes: []cl.Status{cl.OutOfHostMemory},
+	Messages: []checks.Message{checks.Sure("Failed creating base context during opening of kernel driver")},
+})
 
 var _ = rules.Add(checks.Rule{
 	ID: "mali.page-fault", Severity: checks.Error, Summary: "a kernel touched memory outside its buffers",

@@ -36,6 +36,9 @@ var Vendor = &checks.Vendor{
 
 const enable = "RUSTICL_ENABLE"
 
+// experimental are the kernel drivers on which Mesa does not vouch for Rusticl. A trial runs no kernel there.
+var experimental = []string{"radeon", "powervr", "v3d"}
+
 var disabled = rules.Add(checks.Rule{
 	ID: "mesa.rusticl-disabled", Severity: checks.Warning, Summary: "Rusticl shows a device only when RUSTICL_ENABLE names its driver",
 	Why: "The value is a list of Mesa's names for drivers, such as radeonsi, iris, panfrost or llvmpipe, in lower case and without blanks. " +
@@ -91,9 +94,8 @@ func notEnabled(m *checks.Machine) (found []checks.Finding) {
 		}
 		value := valueWith(m, d, wanted...)
 		explains := append(checks.Map(gpus, checks.OfHardware), checks.OfDriver(d), checks.NoDevice)
-		// Mesa calls its support for the GPUs of the radeon driver experimental.
 		change := checks.About(d).Setting(enable, value)
-		change.ListOnly = slices.ContainsFunc(gpus, func(h host.Hardware) bool { return h.Driver == "radeon" || h.Driver == "powervr" })
+		change.ListOnly = slices.ContainsFunc(gpus, func(h host.Hardware) bool { return slices.Contains(experimental, h.Driver) })
 		switch trial := m.Try(change); {
 		case m.Reveals(change) == checks.Proven:
 			f := disabled.Found("Rusticl shows %s only with %s=%s", m.Gained(trial)[0].Name(), enable, value).Run(checks.Export(enable, value)).Proved(checks.Proven)

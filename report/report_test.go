@@ -1,0 +1,90 @@
+package report
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"strings"
+	"testing"
+	"unicode"
+
+	"cldoctor/checks"
+	"cldoctor/probe"
+	"cldoctor/probe/cl"
+	"cldoctor/probe/host"
+	"cldoctor/probe/worker"
+)
+
+const hostile = "GPU \x1b[2J\u009b1m\u202e\r\n::error::x ``` <img src=x> ]]> [a](http://b) @c"
+
+func reportOn(name string, findings int) *Report {
+	value, _ := json.Marshal(name)
+	answers := worker.Answers{Properties: cl.Properties{"CL_DEVICE_NAME": value}}
+	device := &worker.Device{Number: "0:0", Answers: answers, Probes: []worker.Outcome{{Probe: "context", Result: worker.Failed, Detail: name}}}
+	result := &checks.Result{
+		Request: checks.Request{Command: checks.CheckCommand, FailOn: checks.Error},
+		Verdict: checks.Verdict{Summary: name, Devices: []checks.DeviceVerdict{{Name: name, Status: checks.Fails}}},
+		Facts:   &probe.Facts{Host: host.System{Env: map[string]string{}}, Platforms: []*worker.Platform{{Answers: answers, Devices: []*worker.Device{device}}}},
+	}
+	for range findings {
+		rule := checks.Rule{ID: "test.finding", Severity: checks.Error}
+		result.Findings = append(result.Findings, rule.Found("%s", name).Seen(name).Fix(name, "echo "+checks.Quote(name)))
+	}
+	return New(result, "test")
+}
+
+func written(t *testing.T, r *Report, format Format) string {
+	var text strings.Builder
+	if err := r.Write(&text, format, Style{Verbose: true}); err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
+}
+
+func TestHostileTextStaysText(t *testing.T) {
+	r := reportOn(hostile, 1)
+	for _, r.Request.Command = range []checks.Command{checks.CheckCommand, checks.DevicesCommand} {
+		for _, format := range Formats {
+			text := written(t, r, format)
+			if !strings.Contains(text, "GPU ") || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
+				t.Errorf("%s lost the name, or has a control character:\n%q", format, text)
+			}
+			for line := range strings.Lines(text) {
+				if strings.HasPrefix(strings.TrimSpace(line), "::") {
+					t.Errorf("%s has a workflow command: %q", format, line)
+				}
+			}
+		}
+	}
+
+	back, err := Read(strings.NewReader(written(t, r, JSON)))
+	if err != nil || back.Devices()[0].Name() != hostile {
+		t.Errorf("the name did not come back from JSON: %v", err)
+	}
+	var suites junitSuites
+	if err := xml.Unmarshal([]byte(written(t, r, JUnit)), &suites); err != nil || suites.Failures != 2 || !strings.Contains(suites.Suites[1].Name, "]]>") {
+		t.Errorf("%+v, %v", suites, err)
+	}
+	if got := strings.Count(r.Annotations(), "\n"); got != 1 {
+		t.Errorf("one finding gave %d annotation lines", got)
+	}
+
+	fence := ""
+	for line := range strings.Lines(written(t, r, Markdown)) {
+		ticks := strings.TrimSpace(line)[:len(strings.TrimSpace(line))-len(strings.TrimLeft(strings.TrimSpace(line), "`"))]
+		switch {
+		case fence == "" && len(ticks) >= 3:
+			fence = ticks
+		case fence != "" && len(ticks) >= len(fence):
+			fence = ""
+		case fence == "" && (strings.Contains(line, " <img") || strings.Contains(line, "``") || strings.Contains(line, "[a]") || strings.Contains(line, "@c")):
+			t.Errorf("markup outside a code block: %q", line)
+		}
+	}
+}
+
+func TestMarkdownFitsAnIssue(t *testing.T) {
+	text := written(t, reportOn(strings.Repeat("long ", 20000), 100), Markdown)
+	if len(text) >= 65536 || !strings.Contains(text, "test.finding") || !strings.Contains(text, "did not fit") {
+		t.Errorf("%d characters, ending in %q", len(text), text[len(text)-200:])
+	}
+}
