@@ -9,7 +9,7 @@ build:
 
 test:
 	@.ci/packages test
-	go test -timeout 60m ./...
+	go test -count=1 -timeout 60m ./...
 
 lint: $(TOOLS)/golangci-lint
 	test -z "$$(gofmt -l $$(git ls-files '*.go') | tee /dev/stderr)"

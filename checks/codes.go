@@ -6,9 +6,10 @@ import (
 	"cldoctor/probe/cl"
 )
 
-// Causes lists the rules that show up as an error code.
+// Causes lists the rules that show up as an error code, the usual ones first.
 func Causes(rules []*Rule, status cl.Status) []*Rule {
-	return Filter(rules, func(rule *Rule) bool { return slices.Contains(rule.Codes, status) })
+	causes := Filter(rules, func(rule *Rule) bool { return slices.Contains(rule.Codes, status) })
+	return slices.Concat(Filter(causes, func(rule *Rule) bool { return rule.Usual }), Filter(causes, func(rule *Rule) bool { return !rule.Usual }))
 }
 
 // Meaning says what an error code usually means in practice, or is "".

@@ -163,16 +163,13 @@ func Fold(findings []Finding) []Finding {
 	return kept
 }
 
-// causeOf prefers, among the findings that explain f, a proven one and then an error.
+// causeOf prefers, among the findings that explain f, a proven fault and then the gravest.
 func causeOf(f Finding, earlier []Finding) (cause *Finding) {
 	weight := func(f *Finding) int {
-		switch {
-		case f.Remedy.Proof == Proven:
-			return 2
-		case f.Severity == Error:
+		if f.Remedy.Proof == Proven && f.Severity != Info {
 			return 1
 		}
-		return 0
+		return -slices.Index(Severities, f.Severity)
 	}
 	for i := range earlier {
 		if slices.Contains(earlier[i].explains, f.subject) && (cause == nil || weight(&earlier[i]) > weight(cause)) {

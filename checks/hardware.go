@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -50,7 +51,10 @@ func (m *Machine) StandsFor(d probe.Device, h host.Hardware) bool {
 
 // DevicesOn lists the devices that drivers show for hardware as things are.
 func (m *Machine) DevicesOn(h host.Hardware) []probe.Device {
-	return Filter(m.Listed(), func(d probe.Device) bool { return m.StandsFor(d, h) })
+	return Filter(m.Listed(), func(d probe.Device) bool {
+		kind, owner := m.KindOfDevice(d), m.Owner(h)
+		return m.StandsFor(d, h) && (kind == nil || !kind.Vestigial || owner == nil || len(m.Empty(owner.Kinds...)) == 0)
+	})
 }
 
 // Idle reports whether no device stands for hardware.
@@ -76,6 +80,10 @@ func (m *Machine) InTrouble() []host.Hardware {
 // virtual machine, or one of several cards of which this job was given others.
 func (m *Machine) Reserved(h host.Hardware) bool {
 	if h.Driver == "vfio-pci" || h.Driver == "pci-stub" {
+		return true
+	}
+	anyGPU := slices.ContainsFunc(m.Listed(), func(d probe.Device) bool { return !d.Properties.OnHost() })
+	if owner := m.Owner(h); m.Host.Container != "" && anyGPU && owner != nil && len(m.DriversOf(owner.Kinds...)) == 0 && m.Idle(h) && !m.Open(h) {
 		return true
 	}
 	siblingWorks := slices.ContainsFunc(m.Hardware, func(other host.Hardware) bool {
@@ -121,11 +129,20 @@ func (m *Machine) Awaited(kind *Kind) bool {
 	if v := kind.vendor; kind.Serves == nil && len(m.HardwareOf(v)) == 0 && v.Present != nil && v.Present(m) {
 		return !slices.ContainsFunc(m.Listed(), func(d probe.Device) bool { return m.KindOfDevice(d) == kind })
 	}
-	return slices.ContainsFunc(m.Hardware, func(h host.Hardware) bool { return kind.Drives(h) && m.Idle(h) && !m.Reserved(h) })
+	return slices.ContainsFunc(m.Hardware, func(h host.Hardware) bool {
+		return kind.Drives(h) && m.Idle(h) && !m.Reserved(h) && !m.SupportFor(h).NoRoute
+	})
 }
 
 // Ailing reports whether a driver that loads then fails, or finds nothing although its hardware is here.
 func (m *Machine) Ailing(d *probe.Driver) bool {
 	devices, kind := m.DevicesOf(d), m.KindOf(d)
 	return len(d.Faults) > 0 || slices.ContainsFunc(devices, m.Failing) || d.Loaded != "" && len(devices) == 0 && kind != nil && m.Awaited(kind)
+}
+
+// LacksModule reports whether the running kernel is known to have no such module, loadable or built in.
+func (m *Machine) LacksModule(name string) bool {
+	folder := "/lib/modules/" + m.Host.Kernel
+	pattern := regexp.MustCompile(`/` + strings.ReplaceAll(name, "_", "[-_]") + `(-current|-open)?\.ko`)
+	return m.Exists(folder+"/modules.dep") && len(m.Strings(folder+"/modules.dep", pattern))+len(m.Strings(folder+"/modules.builtin", pattern)) == 0
 }

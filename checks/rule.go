@@ -49,6 +49,8 @@ type Rule struct {
 	Messages []Message
 	// Codes are the errors that it shows up as.
 	Codes []cl.Status
+	// Usual marks the cause that most often stands behind those codes.
+	Usual bool
 	// Symptom marks what many causes lead to. In a log it folds under any of them.
 	Symptom bool
 	// AtRunTime marks the fault of one kernel, which says nothing about the installation.

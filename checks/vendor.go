@@ -63,6 +63,8 @@ type Kind struct {
 	Serves func(host.Hardware) bool
 	// Fallback is the packages of a driver that needs only a processor.
 	Fallback Packages
+	// Vestigial marks a driver whose devices must not hide the failure of a better one.
+	Vestigial bool
 	// Slow marks a compiler that takes minutes.
 	Slow bool
 	// Needs gives what else it takes for the library at path to work: as a change

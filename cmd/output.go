@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -43,11 +44,16 @@ func (o *output) addFlags(command *cobra.Command) {
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "show all evidence, and each step before it runs")
 	flags.BoolVar(&o.noRedact, "no-redact", false, "keep names, home paths, UUIDs and addresses")
 	command.MarkFlagsMutuallyExclusive("format", "json")
-	command.PreRunE = func(*cobra.Command, []string) error { return o.validate() }
+	command.PreRunE = func(_ *cobra.Command, args []string) error {
+		if log := flags.Lookup("log"); log != nil {
+			args = []string{log.Value.String()}
+		}
+		return o.validate(args)
+	}
 }
 
 // validate refuses a file that cannot be written before minutes are spent on what goes into it.
-func (o *output) validate() error {
+func (o *output) validate(inputs []string) error {
 	if o.json {
 		o.format = report.JSON
 	}
@@ -59,11 +65,21 @@ func (o *output) validate() error {
 		if err := syscall.Access(filepath.Dir(path)+"/.", write); err != nil {
 			return fmt.Errorf("cannot write %s: %w", path, err)
 		}
-		if kind := host.Root("").Stat(path).Kind; kind != "" && kind != host.Regular {
+		switch file := host.Root("").Stat(path); {
+		case !file.Exists():
+		case file.Kind != host.Regular:
 			return fmt.Errorf("cannot write %s: it is not a regular file", path)
+		case slices.ContainsFunc(inputs, func(input string) bool { return sameFile(input, path) }):
+			return fmt.Errorf("cannot write %s: it is also the input", path)
 		}
 	}
 	return nil
+}
+
+func sameFile(a, b string) bool {
+	first, _ := os.Stat(a) // one that is missing is the same as no other
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
 }
 
 func isTerminal(file *os.File) bool {

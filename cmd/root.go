@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -74,8 +73,7 @@ func Main(args []string) int {
 	if len(args) == 1 && args[0] == worker.Command {
 		return conclude(worker.Serve(), exitTrouble)
 	}
-	// A reader that leaves early must not kill us before workers and temporary files are gone.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	inheritSignals()
 	root := Root()
 	root.SetArgs(protectCode(args))
 	command, err := root.ExecuteC()

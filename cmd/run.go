@@ -71,8 +71,11 @@ or did not start it; 126 or 127 if it could not be started.`,
 func saveSource(run *trace.Run, path string) error {
 	for _, failure := range run.Failures {
 		if path != "" && failure.Build != nil && failure.Build.Source != "" {
-			fmt.Fprintln(os.Stderr, "The source is saved in", report.Plain(path))
-			return os.WriteFile(path, []byte(failure.Build.Source), 0o666)
+			err := os.WriteFile(path, []byte(failure.Build.Source), 0o666)
+			if err == nil {
+				fmt.Fprintln(os.Stderr, "The source is saved in", report.Plain(path))
+			}
+			return err
 		}
 	}
 	return nil

@@ -90,7 +90,7 @@ func (r *Report) properties(p *page) {
 			p.gap()
 			p.wrapped(fmt.Sprintf("Device %s: ", cmp.Or(d.Number, "-")), d.Name(), color.Bold)
 			p.answers(d.Answers, cl.DeviceProperties())
-			if reason := worker.Forbidden(r.Vetoes, platform.Properties, worker.Hardware); reason != "" {
+			if reason := worker.Forbidden(r.Vetoes, platform.Properties, d.Properties, worker.Hardware); reason != "" {
 				p.wrapped("  ", "nothing more was asked: "+reason)
 			}
 		}

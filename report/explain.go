@@ -110,8 +110,8 @@ func (e Explanation) show(p *page) {
 	p.gap()
 	p.say("%s", e.Why)
 	p.gap()
-	if e.Causes != nil {
-		p.say("Causes that cldoctor knows:")
+	if len(e.Causes) > 0 {
+		p.say("Causes that cldoctor knows, the usual ones first:")
 		p.list("  ", e.Causes)
 		p.gap()
 	}
@@ -148,7 +148,7 @@ func (all Explanations) reference() string {
 		for _, cause := range e.Causes {
 			fmt.Fprintf(&text, "- `%s`: %s\n", cause.ID, prose.Replace(cause.Summary))
 		}
-		if e.Causes != nil {
+		if len(e.Causes) > 0 {
 			text.WriteString("\n")
 		}
 		text.WriteString(prose.Replace(e.Remedy.Text) + "\n\n")

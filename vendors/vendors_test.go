@@ -12,6 +12,7 @@ import (
 
 	"cldoctor/checks"
 	"cldoctor/checks/diagnose"
+	"cldoctor/probe/cl"
 	"cldoctor/report"
 	"cldoctor/vendors"
 )
@@ -94,6 +95,18 @@ func TestSavedReports(t *testing.T) {
 		}
 		if diff := cmp.Diff(ids(saved.Findings), ids(again.Findings)); diff != "" {
 			t.Errorf("%s:\n%s", saved.Verdict.Summary, diff)
+		}
+	}
+}
+
+func TestEveryCodeAndFindingIsExplained(t *testing.T) {
+	queries := checks.Map(doctor.Rules(), func(r *checks.Rule) string { return r.ID })
+	for _, query := range append(queries, checks.Map(cl.Statuses(), cl.Status.Name)...) {
+		for _, format := range []report.Format{report.Text, report.Markdown, report.JSON} {
+			var out strings.Builder
+			if err := report.Explain(query, doctor.Rules()).Write(&out, format, report.Style{}); err != nil || !strings.Contains(out.String(), query) {
+				t.Errorf("%s as %s: %v\n%s", query, format, err, &out)
+			}
 		}
 	}
 }

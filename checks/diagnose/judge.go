@@ -119,7 +119,10 @@ func (j judge) findings(p *pass) {
 	}
 	if j.request.Device != "" && len(m.Listed()) > 0 && !slices.ContainsFunc(m.Devices(), j.request.Device.Selects) {
 		devices := checks.Map(m.Listed(), func(d probe.Device) string { return fmt.Sprintf("%s %s (%s)", d.Number, d.Name(), d.Properties.Type()) })
-		p.findings = []checks.Finding{noMatch.Found("--device %s matches no device", j.request.Device).Seen(devices...)}
+		if m.AnyReachable() { // or else the findings say why no device has a number
+			p.findings = nil
+		}
+		p.findings = append(p.findings, noMatch.Found("--device %s matches no device", j.request.Device).Seen(checks.Map(devices, strings.TrimSpace)...).About(checks.NoDevice))
 	}
 }
 

@@ -3,7 +3,9 @@ package diagnose
 import (
 	"context"
 	"os"
+	"os/exec"
 	"slices"
+	"strings"
 
 	"cldoctor/checks"
 	"cldoctor/checks/program"
@@ -73,7 +75,7 @@ func (doc Doctor) Run(request checks.Request, launch Launch, afterwards func() c
 	case launch.Simulate && options.Simulator == "":
 		s.Run = &trace.Run{Program: launch.Command[0], Withheld: true, Simulation: &trace.Simulation{Missing: true}}
 		return s.conclude()
-	case !launch.Simulate && !launch.Force && s.endangered():
+	case !launch.Simulate && !launch.Force && s.endangered(launch.Command):
 		s.Run = &trace.Run{Program: launch.Command[0], Withheld: true}
 		return s.conclude()
 	}
@@ -90,11 +92,18 @@ func (doc Doctor) Run(request checks.Request, launch Launch, afterwards func() c
 	return doc.afterRun(afterwards(), request, run, failures)
 }
 
-// endangered reports whether a driver is installed whose kernels a veto forbids.
-func (s *session) endangered() bool {
+// endangered reports whether a command could reach a driver whose kernels a veto forbids.
+func (s *session) endangered(command []string) bool {
 	return slices.ContainsFunc(s.Kinds, func(kind *checks.Kind) bool {
-		vetoed := slices.ContainsFunc(s.Vetoes, func(v worker.Veto) bool { return v.Forbids != worker.Compile && v.Platform == kind.Platform })
-		return vetoed && len(s.DriversOf(kind))+len(s.OnDisk(kind)) > 0
+		if !slices.ContainsFunc(s.Vetoes, func(v worker.Veto) bool { return v.Wedges() && v.Platform == kind.Platform }) {
+			return false
+		}
+		path, _ := exec.LookPath(command[0]) // one that is not found has no libraries
+		named := slices.ContainsFunc(slices.Concat(command, s.Library(path).Dependencies), func(word string) bool {
+			return s.KindOfLibrary(word[strings.LastIndexByte(word, '=')+1:]) == kind
+		})
+		// On the hardware that it is meant for, a program can also open it by name.
+		return named || len(s.DriversOf(kind)) > 0 || slices.ContainsFunc(s.Hardware, kind.Drives) && len(s.OnDisk(kind)) > 0
 	})
 }
 

@@ -122,7 +122,7 @@ func summary(m *checks.Machine, result *checks.Result, devices []checks.DeviceVe
 	}
 
 	working := len(checks.Filter(devices, func(d checks.DeviceVerdict) bool { return d.Status == checks.Works }))
-	ran := fmt.Sprintf("%d of %s ran kernels", working, checks.Count(len(devices), "device"))
+	ran := fmt.Sprintf("%d of %s ran kernels", working, checks.Count(cmp.Or(len(m.Listed()), len(devices)), "device"))
 	if working > 0 && m.Host.Root {
 		ran += " as root"
 	}
@@ -131,10 +131,10 @@ func summary(m *checks.Machine, result *checks.Result, devices []checks.DeviceVe
 		return sentence("OpenCL works only in part here", ran)
 	case working > 0:
 		return sentence("OpenCL works here", ran)
-	case errors > 0:
+	case errors > 0 && result.Findings[0].ID != noMatch.ID && result.Findings[0].ID != nothingRan.ID:
 		return sentence("OpenCL does not work here", ran)
 	}
-	return sentence("OpenCL is untested here", ran)
+	return sentence("OpenCL is untested here")
 }
 
 func runSummary(m *checks.Machine, clean bool) string {

@@ -13,18 +13,18 @@ import (
 	"cldoctor/probe/worker"
 )
 
-// compiles reports whether one of a driver's devices has built something new.
-func compiles(m *checks.Machine, d *probe.Driver) bool {
-	return slices.ContainsFunc(m.DevicesOf(d), func(d probe.Device) bool {
+// lacksCompiler reports whether a driver fails as it would without a part of its compiler.
+func lacksCompiler(m *checks.Machine, d *probe.Driver) bool {
+	return m.Ailing(d) && !slices.ContainsFunc(m.DevicesOf(d), func(d probe.Device) bool {
 		fresh := d.Outcome(battery.Fresh)
-		return fresh.Result == worker.Passed || fresh.Bad() && fresh.Fault == nil && fresh.Call != "clBuildProgram"
+		return fresh.Result == worker.Passed || fresh.Call != "clBuildProgram" && slices.ContainsFunc(d.Failures(), func(o worker.Outcome) bool { return o.Fault == nil })
 	})
 }
 
 func companions(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range m.Drivers {
 		kind := m.KindOf(d)
-		if kind == nil || !m.Ailing(d) || compiles(m, d) {
+		if kind == nil || !lacksCompiler(m, d) {
 			continue
 		}
 		for _, companion := range kind.Companions {
@@ -59,7 +59,7 @@ func diagnoseCompanion(m *checks.Machine, d *probe.Driver, companion checks.Comp
 		f = f.Run(m.Provider(names[0])...)
 	}
 	if !certain && f.Remedy.Proof != checks.Proven {
-		return f.Guess().About(checks.OfDriver(d)), len(m.DevicesOf(d)) > 0
+		return f.Guess().About(checks.OfDriver(d)), slices.ContainsFunc(m.DevicesOf(d), func(d probe.Device) bool { return d.Outcome(battery.Fresh).Call == "clBuildProgram" })
 	}
 	return f, true
 }

@@ -79,6 +79,8 @@ func driverFaults(m *checks.Machine) (found []checks.Finding) {
 	return found
 }
 
+const aboutOpenCL = `(?i)(^\s*(\[XRT\] )?(error: )?|opencl.*)No devices? found\.?\s*$`
+
 var noDeviceRule = Rules.Add(checks.Rule{
 	ID: "opencl.no-device", Severity: checks.Error, Summary: "OpenCL programs find no device",
 	Why: "\"0 platforms\" and error -1001 mean that the loader got no driver to work. That has a dozen causes, and no loader says which. " +
@@ -86,8 +88,8 @@ var noDeviceRule = Rules.Add(checks.Rule{
 	Advice: "Find the cause on the machine where it happened.", Commands: []string{"cldoctor check"},
 	Symptom: true, Codes: []cl.Status{cl.PlatformNotFound, cl.DeviceNotFound},
 	Messages: []checks.Message{
-		checks.Hint("Number of platforms ").Where(`Number of platforms\s+0\b`), checks.Hint("No devices found").Where(`No devices found\s*$`),
-		checks.Hint("No device found"), checks.Hint("No OpenCL device found"), checks.Hint("OpenCL device not found"), checks.Hint("no OpenCL-capable devices"),
+		checks.Hint("Number of platforms ").Where(`Number of platforms\s+0\b`), checks.Hint("No devices found").Where(aboutOpenCL),
+		checks.Hint("No device found").Where(aboutOpenCL), checks.Hint("No OpenCL device found"), checks.Hint("OpenCL device not found"), checks.Hint("no OpenCL-capable devices"),
 	},
 })
 
@@ -101,7 +103,7 @@ func emptyList(m *checks.Machine) []checks.Finding {
 // NoDevice reports a machine on which programs have no device to use.
 func NoDevice(m *checks.Machine) []checks.Finding {
 	usable := func(d probe.Device) bool {
-		return d.Reachable() && worker.Forbidden(m.Vetoes, d.Platform.Properties, worker.Launch) == ""
+		return d.Reachable() && worker.Forbidden(m.Vetoes, d.Platform.Properties, d.Properties, worker.Launch) == ""
 	}
 	wouldLoad := func(d *probe.Driver) bool { return !m.Running() && m.Library(d.Name).Sound() }
 	if slices.ContainsFunc(m.Listed(), usable) || slices.ContainsFunc(m.Drivers, wouldLoad) {
@@ -114,7 +116,7 @@ func NoDevice(m *checks.Machine) []checks.Finding {
 	if len(m.Drivers) == 0 && len(m.Platforms) == 0 {
 		f = f.Seenf("no driver is registered in %s", m.Loader.Reads)
 	}
-	for _, d := range m.Drivers {
+	for _, d := range checks.Filter(m.Drivers, func(d *probe.Driver) bool { return len(m.DevicesOf(d)) == 0 }) {
 		f = f.Seenf("%s shows no device", m.Label(d)).Seen(checks.Indent(d.Output))
 	}
 	if slices.ContainsFunc(m.Drivers, func(d *probe.Driver) bool { return m.KindOf(d) != nil && m.KindOf(d).Fallback != nil }) {

@@ -8,8 +8,8 @@ var Rules checks.Rules
 
 // Files are the checks that need only files, and so work on a tree that is not running.
 var Files = []checks.Check{
-	NoLoader, developmentLink, shadowedLoader, loaderSymbols, hiddenDrivers, filenamesVariable, otherLoaders,
-	icdFiles, foreignLibraries, libraries, unregistered,
+	NoLoader, developmentLink, shadowedLoader, loaderSymbols, icdFiles, hiddenDrivers, filenamesVariable,
+	otherLoaders, foreignLibraries, libraries, unregistered,
 }
 
 // Causes follow Files on a running machine.

@@ -46,6 +46,10 @@ func kernelDrivers(m *checks.Machine) (found []checks.Finding) {
 				f.Remedy.Text = "Load the module, and remove its line from " + file + " so that it loads at boot."
 			}
 		}
+		if m.LacksModule(support.Module) {
+			f = f.Seenf("Linux %s has no module %s", m.Host.Kernel, support.Module).
+				Fix("Install the kernel driver for this kernel; if it is built with DKMS, install the kernel's headers and build it again. "+support.Advice, m.Install(support.Install)...)
+		}
 		if len(m.Strings("/proc/cmdline", regexp.MustCompile(`\bnomodeset\b`))) > 0 {
 			f = f.Seen("the kernel was started with nomodeset").Fix("Remove nomodeset from the kernel's command line, and reboot.")
 		}
@@ -67,8 +71,8 @@ func unusedHardware(m *checks.Machine) (found []checks.Finding) {
 		}
 		support := m.SupportFor(h)
 		f := hardwareUnused.Found("the %s has no OpenCL device", support.Name).Seen(h.String()).Fix(support.Advice, m.Install(support.Install)...)
-		for _, d := range m.Empty(m.Owner(h).Kinds...) {
-			if m.KindOf(d).Drives(h) {
+		for _, d := range m.DriversOf(m.Owner(h).Kinds...) {
+			if d.Loaded != "" && m.KindOf(d).Drives(h) {
 				f = f.Seenf("%s is installed, and does not show it", filepath.Base(d.File())).Seen(d.Output).Seen(kernelSaid(m, h)...).
 					Fix("cldoctor does not know why. Update that driver and the kernel; if it stays so, send the driver's maker the report from: cldoctor check -o report.json")
 			}

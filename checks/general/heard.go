@@ -26,7 +26,7 @@ func heard(m *checks.Machine) (found []checks.Finding) {
 	}
 	for _, d := range checks.Filter(m.Devices(), func(d probe.Device) bool { return d.Trial != nil && m.KindOfDevice(d) != nil }) {
 		found = append(found, listen(m.KindOfDevice(d).Vendor(), checks.SaidOn(d), func(f checks.Finding, _ *checks.Rule) (checks.Finding, bool) {
-			return f.About(checks.OfDevice(d)).Explaining(checks.OfDevice(d)), true
+			return weigh(m, d, f).About(checks.OfDevice(d)).Explaining(checks.OfDevice(d)), true
 		})...)
 	}
 	return found

@@ -61,9 +61,10 @@ var icdNamesLoader = Rules.Add(checks.Rule{
 })
 
 var icdLibraryMissing = Rules.Add(checks.Rule{
-	ID: "icd.library-missing", Severity: checks.Warning, Summary: "a registered library is not found",
+	ID: "icd.library-missing", Severity: checks.Warning, Usual: true, Summary: "a registered library is not found",
 	Why:    "The driver was removed or moved, or the file gives a bare name and the library's folder is not on the search path.",
 	Advice: "Reinstall the driver, or take its registration out of use.", Codes: noPlatform,
+	Messages: []checks.Message{checks.Sure("dlerror: ").Where(`(?i)dlerror: \S*lib[^/\s]*(ocl|opencl|drcl)[^/\s]*: cannot open shared object`)},
 })
 
 var icdDuplicate = Rules.Add(checks.Rule{
@@ -142,6 +143,7 @@ func revive(m *checks.Machine, f checks.Finding, path string) checks.Finding {
 		var commands []string
 		change, commands = kind.Needs(m, path)
 		f.Remedy.Commands = append(f.Remedy.Commands, commands...)
+		f.Remedy.Text += " From then on every OpenCL program needs its variable, so set that for logins (/etc/environment) and services too."
 	}
 	proof := m.Reveals(change)
 	if proof == checks.Proven || kind == nil || m.Awaited(kind) || proof == "" {

@@ -26,7 +26,7 @@ var wrongArchitecture = Rules.Add(checks.Rule{
 })
 
 var missingDependency = Rules.Add(checks.Rule{
-	ID: "library.missing-dependency", Severity: checks.Warning, Summary: "a library that a driver needs is not installed",
+	ID: "library.missing-dependency", Severity: checks.Warning, Usual: true, Summary: "a library that a driver needs is not installed",
 	Why:    "The loader skips a driver that cannot be loaded, and says nothing.",
 	Advice: "Find the package that has the library, and install it.", Codes: noPlatform,
 	Messages: []checks.Message{

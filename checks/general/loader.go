@@ -95,7 +95,7 @@ func shadowedLoader(m *checks.Machine) []checks.Finding {
 		return l.OnPath && l.LoadsDrivers() && len(m.Library(l.Path).Versions) > 0
 	})
 	if m.Loader.Family == icd.Stub {
-		f := loaderStub.Found("%s is a stub that is only for linking", m.Loader.Path).Explaining(checks.NoDevice)
+		f := loaderStub.Found("%s is a stub that is only for linking", m.Loader.Path).Explaining(checks.Loader, checks.NoDevice)
 		if !exists {
 			return []checks.Finding{f.Run(append(stepAside(m), m.Install(loaderPackages)...)...)}
 		}
@@ -125,8 +125,14 @@ func stepAside(m *checks.Machine) []string {
 	rest := checks.Filter(folders, func(folder string) bool { return filepath.Clean(folder) != filepath.Dir(m.Loader.Path) })
 	switch {
 	case len(rest) == len(folders):
-		// ldconfig would link any lib*.so* file back under its old name.
-		return []string{checks.Sudo("mv", m.Loader.Real, filepath.Dir(m.Loader.Real)+"/disabled-"+filepath.Base(m.Loader.Real)), "sudo ldconfig"}
+		// A link goes with its file, which ldconfig would link again, unless that file is a driver under its own name.
+		paths := []string{m.Loader.Path}
+		if name := filepath.Base(m.Loader.Real); strings.HasPrefix(name, "libOpenCL.so") && name != filepath.Base(m.Loader.Path) {
+			paths = append(paths, m.Loader.Real)
+		}
+		return append(checks.Map(paths, func(path string) string {
+			return checks.Sudo("mv", path, filepath.Dir(path)+"/disabled-"+filepath.Base(path))
+		}), "sudo ldconfig")
 	case len(rest) == 0:
 		return []string{checks.Unset("LD_LIBRARY_PATH")}
 	}
@@ -146,7 +152,8 @@ var loaderTooOld = Rules.Add(checks.Rule{
 
 var loaderUnversioned = Rules.Add(checks.Rule{
 	ID: "loader.no-symbol-versions", Severity: checks.Info, Summary: "libOpenCL has no symbol versions",
-	Why:    "Programs built against a distribution's loader then print \"no version information available\". That message alone is harmless.",
+	Why: "Programs built against a distribution's loader then print \"no version information available\". That message alone is harmless, " +
+		"but an older glibc can refuse such a program with a relocation error.",
 	Advice: "Nothing needs doing if programs run. The distribution's loader ends the message.",
 })
 
@@ -167,10 +174,11 @@ func tooOld(m *checks.Machine) bool {
 }
 
 func loaderSymbols(m *checks.Machine) []checks.Finding {
-	if m.Loader.Path == "" || !m.Loader.LoadsDrivers() || !m.Library(m.Loader.Path).Sound() {
+	hides := slices.ContainsFunc(m.OtherLoaders, func(l icd.Loader) bool { return l.OnPath && l.LoadsDrivers() })
+	if m.Loader.Path == "" || !m.Loader.LoadsDrivers() && !hides || !m.Library(m.Loader.Path).Sound() {
 		return nil
 	}
-	if platform, newer := newerPlatform(m); newer {
+	if platform, newer := newerPlatform(m); newer && m.Loader.LoadsDrivers() {
 		return []checks.Finding{loaderTooOld.Found("the loader stops at OpenCL %s, and %s offers %s", loaderVersion(m), platform.Properties.Name(), platform.Properties.Version()).
 			Seen(describeLoader(m.Loader)).Run(m.Install(loaderPackages)...).About(checks.Loader)}
 	}

@@ -17,11 +17,11 @@ var nodeCodes = []cl.Status{cl.PlatformNotFound, cl.DeviceNotFound, cl.OutOfHost
 const gpuNodes = `/dev/(kfd|dri/|mali|galcore|nvidia|vcio|vchiq|kgsl)|\b(kfd|mali0|galcore|renderD\d+)\s*$`
 
 var nodeGroup = Rules.Add(checks.Rule{
-	ID: "node.group", Severity: checks.Warning, Summary: "this user is not in the group that may use the GPU",
+	ID: "node.group", Severity: checks.Warning, Usual: true, Summary: "this user is not in the group that may use the GPU",
 	Why:    "Drivers reach the GPU through a node in /dev. A desktop login often gets access by itself, while ssh, cron and services need the node's group.",
 	Advice: "Join the node's group, then log out and in again.", Codes: nodeCodes,
 	Messages: []checks.Message{
-		checks.Sure(" is not member of ").Where(`group`), checks.Hint("Permission denied").Where(gpuNodes),
+		checks.Sure(" is not member of ").Where(`group`).After("Permission denied"), checks.Hint("Permission denied").Where(gpuNodes),
 	},
 })
 
@@ -40,7 +40,7 @@ var nodeRootOnly = Rules.Add(checks.Rule{
 })
 
 var nodeNotPassed = Rules.Add(checks.Rule{
-	ID: "node.not-passed", Severity: checks.Warning, Summary: "the GPU's node was not passed into the container",
+	ID: "node.not-passed", Severity: checks.Warning, Usual: true, Summary: "the GPU's node was not passed into the container",
 	Why:    "A container sees the host's hardware in /sys, and gets only the nodes that it was started with.",
 	Advice: "Start the container with the node.", Codes: nodeCodes,
 	Messages: []checks.Message{checks.Hint("No such file or directory").Where(gpuNodes)},
@@ -59,7 +59,7 @@ var nodeForbidden = Rules.Add(checks.Rule{
 	Advice: "Ask for the GPU where this process is started: --device for a container, --gres for Slurm, DeviceAllow= for a service, or the security policy.",
 	Codes:  nodeCodes,
 	Messages: []checks.Message{
-		checks.Hint("Operation not permitted").Where(gpuNodes), checks.Sure("avc: ").Where(`denied.*(kfd|renderD|nvidia|mali)`),
+		checks.Hint("Operation not permitted").Where(gpuNodes), checks.Sure("avc: ").Where(`denied.*(name|path)="[^"]*(kfd|renderD|nvidia|mali).*tclass=chr_file( permissive=0|\s*$)`),
 	},
 })
 

@@ -71,7 +71,7 @@ func failedProbes(m *checks.Machine) (found []checks.Finding) {
 			}
 		}
 		for _, group := range groups {
-			f := probeFinding(m, d, group).About(checks.OfDevice(d))
+			f := weigh(m, d, probeFinding(m, d, group)).About(checks.OfDevice(d))
 			if fundamental(group[0]) {
 				f = f.Explaining(checks.OfDevice(d))
 			}
@@ -79,6 +79,14 @@ func failedProbes(m *checks.Machine) (found []checks.Finding) {
 		}
 	}
 	return found
+}
+
+// weigh keeps a device that only a trial saw from failing a machine that works.
+func weigh(m *checks.Machine, d probe.Device, f checks.Finding) checks.Finding {
+	if d.Trial != nil && m.AnyReachable() && f.Severity == checks.Error {
+		return f.As(checks.Warning)
+	}
+	return f
 }
 
 func family(o worker.Outcome) string {

@@ -68,8 +68,14 @@ func clash(m *checks.Machine) []checks.Finding {
 	}
 	drivers := checks.Filter(m.Drivers, func(d *probe.Driver) bool { return slices.Contains(culprits, d.File()) })
 	if len(drivers) < 2 {
-		return []checks.Finding{loaderCrash.Found("OpenCL fails through %s, and each driver works alone", m.Loader.Path).
-			Seen(failure).Run(m.Install(loaderPackages)...).About(together).Explaining(together, checks.NoDevice)}
+		f := loaderCrash.Found("OpenCL fails through %s, and each driver works alone", m.Loader.Path).Seen(failure).Run(m.Install(loaderPackages)...)
+		if len(drivers) == 1 && len(all) > 1 {
+			if trial := only(except(all, culprits[0])); trial.Refused == "" && !breaks(trial) {
+				f = f.Seenf("it fails with %s, and works with the other drivers", culprits[0]).
+					Fix("Update that driver or the loader. Until then, take the driver out of use.", checks.Unregister(drivers[0])...).Proved(checks.Proven)
+			}
+		}
+		return []checks.Finding{f.About(together).Explaining(together, checks.NoDevice)}
 	}
 
 	// Give up the driver that has the least to offer.

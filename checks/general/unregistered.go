@@ -9,7 +9,7 @@ import (
 )
 
 var icdUnregistered = Rules.Add(checks.Rule{
-	ID: "icd.unregistered", Severity: checks.Warning, Summary: "a driver is installed, and no .icd file names it",
+	ID: "icd.unregistered", Severity: checks.Warning, Usual: true, Summary: "a driver is installed, and no .icd file names it",
 	Why: "The loader knows only the drivers that a file in its vendors folder names. Containers, board images and installers " +
 		"often bring the library without that file.",
 	Advice: "Register the driver.", Codes: noPlatform,
@@ -38,8 +38,7 @@ func unregistered(m *checks.Machine) (found []checks.Finding) {
 			f = icdUnregistered.Found("%s is installed, and not registered", kind.Name).Seenf("%s exists", path).About(checks.OfKind(kind)).
 				Fix("No hardware here is waiting for it. To use it all the same:", m.Register(path)...).As(checks.Info)
 			if kind.Needs != nil {
-				_, commands := kind.Needs(m, path)
-				f.Remedy.Commands = append(commands, f.Remedy.Commands...)
+				f = f.Fix("No hardware here is waiting for it. Leave it so: once registered, it ends every OpenCL program that lacks its variable.")
 			}
 		}
 		found = append(found, f)

@@ -32,7 +32,7 @@ var variableHides = Rules.Add(checks.Rule{
 })
 
 var otherFolder = Rules.Add(checks.Rule{
-	ID: "loader.other-folder", Severity: checks.Warning, Summary: "the loader does not read /etc/OpenCL/vendors",
+	ID: "loader.other-folder", Severity: checks.Warning, Usual: true, Summary: "the loader does not read /etc/OpenCL/vendors",
 	Why:    "The loaders of conda, Nix and cluster software stacks read a folder of their own, and miss the drivers that the system has registered.",
 	Advice: "Point the loader at the system's folder.",
 	Codes:  []cl.Status{cl.PlatformNotFound},

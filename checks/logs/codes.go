@@ -14,7 +14,7 @@ func isWord(b byte) bool {
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
 func mentionsOpenCL(line []byte) bool {
-	for _, word := range []string{"clGet", "clCreate", "clBuild", "clCompile", "clLink", "clSet", "clEnqueue", "clFinish", "clFlush", "clWait", "OpenCL", "opencl", "to host"} {
+	for _, word := range []string{"clGet", "clCreate", "clBuild", "clCompile", "clLink", "clSet", "clEnqueue", "clFinish", "clFlush", "clWait", "OpenCL", "opencl", "to host", "execute kernel", "kernel arguments"} {
 		if bytes.Contains(line, []byte(word)) {
 			return true
 		}

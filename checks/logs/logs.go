@@ -21,6 +21,22 @@ var errorCode = Rules.Add(checks.Rule{
 	Advice: "Run the program under cldoctor, which sees what the log leaves out:", Commands: []string{"cldoctor run -- PROGRAM"}, Symptom: true,
 })
 
+var _ = Rules.Add(checks.Rule{
+	ID: "log.no-headers", Severity: checks.Error, Summary: "the OpenCL headers are not installed",
+	Why:    "Building a program needs CL/cl.h, which neither the loader nor a driver brings.",
+	Advice: "Install opencl-headers. For C++ on Debian and Ubuntu, add opencl-clhpp-headers.",
+	Messages: []checks.Message{
+		checks.Sure("fatal error: CL/").Where("No such file"), checks.Sure("fatal error: 'CL/").Where("file not found"),
+	},
+})
+
+var _ = Rules.Add(checks.Rule{
+	ID: "log.not-linked", Severity: checks.Error, Summary: "the program is not linked against libOpenCL",
+	Why:      "-lOpenCL is missing, or comes before the files that use it. If only newer functions are undefined, the loader is too old for them.",
+	Advice:   "Put -lOpenCL at the end of the link command.",
+	Messages: []checks.Message{checks.Hint("undefined reference to `cl").Where("`cl(Get|Create|Enqueue|Build|Set|Release|Finish)")},
+})
+
 // candidate is a rule with the lines that point to it.
 type candidate struct {
 	rule  *checks.Rule
@@ -69,8 +85,9 @@ func Explain(log io.Reader, rules []*checks.Rule) ([]checks.Finding, error) {
 	}
 	found, certain := []checks.Finding{}, []string{}
 	// What merely follows from a cause goes under the likeliest one.
-	symptom := func(f checks.Finding) {
-		if len(certain) == 0 {
+	var codes []cl.Status
+	symptom := func(f checks.Finding, follows bool) {
+		if len(certain) == 0 || !follows {
 			found = append(found, f)
 		} else {
 			found[0].Consequences = append(found[0].Consequences, checks.Consequence{ID: f.ID, Title: f.Title})
@@ -79,18 +96,19 @@ func Explain(log io.Reader, rules []*checks.Rule) ([]checks.Finding, error) {
 	for _, c := range s.candidates() {
 		f := c.rule.Found("%s", c.rule.Summary).Seen(c.lines...)
 		switch {
-		case c.weight == sure:
-			found, certain = append(found, f), append(certain, c.lines...)
 		case c.weight == 0:
-			symptom(f)
-		case slices.ContainsFunc(c.lines, func(line string) bool { return !slices.Contains(certain, line) }):
+			symptom(f, true)
+		case !slices.ContainsFunc(c.lines, func(line string) bool { return !slices.Contains(certain, line) }):
+		case c.weight == sure:
+			found, certain, codes = append(found, f), append(certain, c.lines...), append(codes, c.rule.Codes...)
+		default:
 			found = append(found, f.Guess())
 		}
 	}
 	for _, status := range s.codes {
 		// Healthy programs print this one for each empty platform.
 		if status != cl.DeviceNotFound || len(found) > 0 || slices.ContainsFunc([]string{"ERROR", "rror", "(): "}, func(word string) bool { return strings.Contains(s.codeLines[status], word) }) {
-			symptom(explainCode(status, s.codeLines[status], rules))
+			symptom(explainCode(status, s.codeLines[status], rules), slices.Contains(codes, status) || status == cl.PlatformNotFound)
 		}
 	}
 	return found, nil

@@ -80,7 +80,7 @@ func newScanner(rules []*checks.Rule) *scanner {
 			}
 		})
 	}
-	for _, word := range []string{"fail", "Fail", "FAIL", "rror", "Err", "ERR", "err=", "err ", "returned", "-1001"} {
+	for _, word := range []string{"fail", "Fail", "FAIL", "rror", "Err", "ERR", "err=", "err ", "returned", "(-", "-1001"} {
 		s.on(word, func(line []byte) {
 			if status := numberedCode(line); status != cl.Success && s.codeLines[status] == "" {
 				s.seeCode(status, line)

@@ -88,7 +88,7 @@ func explain(rule *checks.Rule, builds []build) checks.Finding {
 		line := "on " + b.device.Name()
 		if rule == sourceStandard {
 			line += ", which has OpenCL C " + strings.Join(checks.Map(b.device.Properties.CVersions(), cl.Version.String), ", ")
-		} else if b.device.Outcome(battery.Fresh).Result == worker.Passed {
+		} else if b.device.Outcome(battery.Fresh).Result == worker.Passed && rule != sourceOptions {
 			line += ", whose compiler works: the kernel is at fault"
 		}
 		f = f.Seen(line)
@@ -106,6 +106,11 @@ func Build(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range checks.Filter(m.Listed(), func(d probe.Device) bool { return d.Program != nil }) {
 		result := d.Program
 		b := build{m.Source.Path, m.Source.Options, result.Log, result.Status, result.Diagnostics, d}
+		for _, kernel := range result.Kernels {
+			if limit := d.Properties.Number("CL_DEVICE_LOCAL_MEM_SIZE"); limit > 0 && kernel.LocalMemory > limit {
+				found = append(found, launchLocalMemory.Found("kernel %s needs %d bytes of local memory, and %s has %d", kernel.Name, kernel.LocalMemory, d.Name(), limit))
+			}
+		}
 		switch {
 		case result.Result == worker.Passed && len(b.diagnostics) > 0:
 			b.device = probe.Device{}

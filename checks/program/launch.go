@@ -12,7 +12,7 @@ import (
 )
 
 var launchSize = Rules.Add(checks.Rule{
-	ID: "launch.work-group", Severity: checks.Error, Summary: "a launch's local size breaks a rule",
+	ID: "launch.work-group", Severity: checks.Error, Usual: true, Summary: "a launch's local size breaks a rule",
 	Why: "The local size must divide the global size, stay within the device's limit in all and in each dimension, stay within " +
 		"the kernel's own limit, and equal reqd_work_group_size if the kernel has one.",
 	Advice: "Ask CL_KERNEL_WORK_GROUP_SIZE for each kernel, or pass NULL as the local size.",
@@ -20,7 +20,7 @@ var launchSize = Rules.Add(checks.Rule{
 })
 
 var launchArguments = Rules.Add(checks.Rule{
-	ID: "launch.argument", Severity: checks.Error, Summary: "a kernel's argument is unset or has the wrong size",
+	ID: "launch.argument", Severity: checks.Error, Usual: true, Summary: "a kernel's argument is unset or has the wrong size",
 	Why:    "Every argument must be set, with the size that its type has on the device: sizeof(cl_mem) for a buffer, 4 for an int, and 16 for a float3.",
 	Advice: "Make the clSetKernelArg calls match the kernel's parameters.", Codes: []cl.Status{-38, -49, -50, -51, -52},
 })
@@ -63,7 +63,7 @@ func brokenRules(l *trace.Launch) (broken []string) {
 			broken = append(broken, fmt.Sprintf("%d is above the limit of %d for dimension %d", size, l.DimensionLimits[i], i))
 		}
 		if size == 0 || l.Global[i]%size != 0 {
-			broken = append(broken, fmt.Sprintf("%d does not divide the global size of %d", size, l.Global[i]))
+			broken = append(broken, fmt.Sprintf("%d does not divide the global size of %d in dimension %d", size, l.Global[i], i))
 		}
 	}
 	return broken
@@ -122,7 +122,12 @@ func refusedLaunch(failure trace.Failure, d probe.Device) (f checks.Finding, exp
 		Seenf("global size %s, local size %s", sizes(l.Global), sizes(l.Local)).Seen(broken...)
 	switch {
 	case l.Required != nil:
-		return f.Fix(fmt.Sprintf("Use a local size of %s, and round the global size up to a multiple of it.", sizes(l.Required[:min(len(l.Required), max(len(l.Global), 1))]))), true
+		required := l.Required
+		for len(required) > max(len(l.Global), 1) && required[len(required)-1] == 1 {
+			required = required[:len(required)-1]
+		}
+		return f.Fix(fmt.Sprintf("Launch in %s with a local size of %s, and round the global size up to a multiple of it.",
+			checks.Count(len(required), "dimension"), sizes(required))), true
 	case l.Local == nil:
 		return f, true
 	}

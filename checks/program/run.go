@@ -21,13 +21,13 @@ var noDevice = Rules.Add(checks.Rule{
 })
 
 var tooLarge = Rules.Add(checks.Rule{
-	ID: "program.buffer-size", Severity: checks.Error, Summary: "a buffer is empty or beyond the allocation limit",
+	ID: "program.buffer-size", Severity: checks.Error, Usual: true, Summary: "a buffer is empty or beyond the allocation limit",
 	Why:    "One buffer can have at most CL_DEVICE_MAX_MEM_ALLOC_SIZE bytes, which is often a quarter of the device's memory.",
 	Advice: "Split the data over several buffers, or work on it in parts.", Codes: []cl.Status{-61, -4},
 })
 
 var lateError = Rules.Add(checks.Rule{
-	ID: "program.kernel-failed", Severity: checks.Error, Summary: "a kernel failed while it ran",
+	ID: "program.kernel-failed", Severity: checks.Error, Usual: true, Summary: "a kernel failed while it ran",
 	Why: "Kernels run after their launch has returned, so the error shows at a later read or wait. " +
 		"The usual cause is an index outside a buffer; the next is a kernel that outlasts the GPU's watchdog.",
 	Advice: "Find bad indexes by running the program on a simulator:", Commands: []string{"cldoctor run --simulate -- PROGRAM"},
@@ -36,7 +36,8 @@ var lateError = Rules.Add(checks.Rule{
 
 var crashed = Rules.Add(checks.Rule{
 	ID: "program.crash", Severity: checks.Error, Summary: "the program crashed while it used OpenCL",
-	Why:    "On a CPU device a kernel that leaves its buffers crashes the program. So does a host pointer that is too small or already freed.",
+	Why: "On a CPU device a kernel that leaves its buffers crashes the program. So does a host pointer that is too small or already freed, " +
+		"and on PoCL a launch with more local memory than the device has.",
 	Advice: lateError.Advice, Commands: lateError.Commands,
 })
 
@@ -143,7 +144,7 @@ func RanOn(f trace.Failure, d probe.Device) bool {
 func Run(m *checks.Machine) (found []checks.Finding) {
 	switch run := m.Run; {
 	case run.Withheld:
-		return []checks.Finding{withheld.Found("the program was not started; --force starts it all the same").Seen(checks.Map(m.Vetoes, reasonOf)...).About(checks.NoDevice)}
+		return []checks.Finding{withheld.Found("the program was not started; --force starts it all the same").Seen(checks.Map(checks.Filter(m.Vetoes, worker.Veto.Wedges), reasonOf)...).About(checks.NoDevice)}
 	case run.Unseen != "":
 		return []checks.Finding{unseen.Found("the OpenCL calls of %s could not be seen", run.Program).Seen(run.Unseen)}
 	}
@@ -179,7 +180,7 @@ func explainFailure(m *checks.Machine, failure trace.Failure, d probe.Device) ch
 	case failure.Build != nil && slices.Contains(compilerCodes, failure.Status):
 		b := build{"<source>", failure.Build.Options, failure.Build.Log, failure.Status, failure.Build.Diagnostics, d}
 		f := explain(b.cause(), []build{b})
-		f.Remedy.Text += " To get the whole source, add --save-source FILE."
+		f.Remedy.Text += " --save-source FILE saves the whole source."
 		return f.Seen(returned)
 	case failure.Argument != nil:
 		return refusedArgument(failure).Seen(returned)
@@ -224,6 +225,11 @@ func breakdown(m *checks.Machine, failure trace.Failure, d probe.Device) (f chec
 		f = hung.Found("the program hangs in %s", failure.Function)
 	case failure.Function == "clBuildProgram" || failure.Function == "clCompileProgram":
 		f = compilerCrash.Found("the compiler crashed on the program's kernel")
+	case fault.Vanished && m.Run.ExitStatus == 0: // its parent may have stopped it on purpose
+		f = crashed.Found("a child process of the program crashed in %s", failure.Function).As(checks.Warning).Guess()
+	case failure.Function == "" && fault.Signal == "SIGABRT":
+		f = crashed.Found("the program ended with %s", what).Fix("If it printed why it gave up, that is the cause. "+
+			"If that was a corrupted heap, look for a kernel's bad index:", crashed.Commands...)
 	default:
 		f = crashed.Found("the program ended with %s", what)
 	}

@@ -80,7 +80,7 @@ var sourceOptions = Rules.Add(checks.Rule{
 })
 
 var sourceError = Rules.Add(checks.Rule{
-	ID: "source.error", Severity: checks.Error, Summary: "the kernel does not compile",
+	ID: "source.error", Severity: checks.Error, Usual: true, Summary: "the kernel does not compile",
 	Why:    "The compiler builds cldoctor's own kernel and refuses this one, so the fault is in the source. Compilers differ in how strict they are.",
 	Advice: "Correct the source where the compiler points.", Codes: buildCodes, Symptom: true,
 	Messages: []checks.Message{checks.Hint("<kernel>:").Where(`: (fatal )?error: `), checks.Hint(".cl:").Where(`error: .*\.cl:\d+|\.cl:[\d:]+ (fatal )?error: `)},

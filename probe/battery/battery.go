@@ -58,9 +58,6 @@ func Probes() []string {
 	return slices.Compact(names)
 }
 
-// RunsKernel reports whether the case needs a compiler and a launch.
-func (c Case) RunsKernel() bool { return c.kernel != nil || c.Name == Limit }
-
 func direct(name string, run func(*session) error) Case {
 	return Case{Name: name, Probe: name, direct: run}
 }

@@ -76,6 +76,13 @@ func NoExec(folder string) bool {
 	return unix.Statfs(folder, &mount) == nil && mount.Flags&unix.ST_NOEXEC != 0
 }
 
+// Full reports whether a folder lacks the room that compiling a kernel takes.
+func Full(folder string) bool {
+	const needed = 4 << 20
+	var mount unix.Statfs_t
+	return unix.Statfs(folder, &mount) == nil && mount.Blocks > 0 && mount.Bavail*uint64(mount.Bsize) < needed
+}
+
 // Trusted reports whether only root or this user can have put what is at path,
 // and it does not come from the working directory.
 func Trusted(path string) bool {

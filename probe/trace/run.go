@@ -40,7 +40,7 @@ type Options struct {
 func Start(options Options) (*Run, error) {
 	folder, remove := worker.NewScratch()
 	defer remove()
-	if folder == "" || strings.ContainsAny(folder, " :") { // LD_PRELOAD cannot quote them
+	if folder == "" {
 		return nil, errors.New("there is no folder for the record of the calls: set TMPDIR to a writable one")
 	}
 	shim, err := installShim(folder)
@@ -165,7 +165,7 @@ func (r *Run) collect(rec record, cmd *exec.Cmd, hang *Failure) {
 		case pidOf(file) == cmd.Process.Pid && s.Threads == 1: // no other thread can have called exit
 			fault.ExitStatus = r.ExitStatus
 			r.Failures = append(r.Failures, s.fault(file, fault))
-		case pidOf(file) != cmd.Process.Pid && (r.ExitStatus != 0 || s.Forked != 0 && s.Contexts == 0):
+		case pidOf(file) != cmd.Process.Pid && (r.ExitStatus != 0 || s.Threads == 1 || s.Forked != 0 && s.Contexts == 0):
 			fault.Vanished = true
 			r.Failures = append(r.Failures, s.fault(file, fault))
 		}

@@ -39,6 +39,8 @@ type Complaint struct {
 	// the start of the buffer. They are negative before it.
 	From int64 `json:"from,omitempty"`
 	To   int64 `json:"to,omitempty"`
+	// Lanes is the width of the vector that is accessed, or 0.
+	Lanes int `json:"lanes,omitempty"`
 
 	items map[string]struct{}
 }
@@ -84,7 +86,8 @@ func simulate(cmd *exec.Cmd, folder string) (finish func() *Simulation, err erro
 const endOfLog = "\x00"
 
 var (
-	invalidAccess = regexp.MustCompile(`^Invalid (read|write) of size (\d+) at \w+ memory address 0x([0-9a-f]+)`)
+	invalidAccess = regexp.MustCompile(`^Invalid (read|write) of size (\d+) at (\w+) memory address 0x([0-9a-f]+)`)
+	vectorAccess  = regexp.MustCompile(`\b(?:load|store) <(\d+) x `)
 	sourcePlace   = regexp.MustCompile(`^At line (\d+)(?: \(column \d+\))? of (.*):$`)
 )
 
@@ -123,9 +126,13 @@ func ReadSimulation(log io.Reader) *Simulation {
 		case wantText:
 			c.Text, wantText = line, false
 		case key == "Kernel":
-			c.Kernel = value
+			c.Kernel = strings.TrimSpace(value)
 		case key == "Entity":
 			item, _, _ = strings.Cut(value, " ")
+		case strings.Contains(line, " x "):
+			if match := vectorAccess.FindStringSubmatch(line); match != nil {
+				c.Lanes, _ = strconv.Atoi(match[1])
+			}
 		case strings.HasPrefix(line, "At line") && c.Line == 0:
 			if match := sourcePlace.FindStringSubmatch(line); match != nil {
 				c.Line, _ = strconv.Atoi(match[1])
@@ -145,12 +152,13 @@ func (c *Complaint) add(message, item string) {
 		return
 	}
 	size, _ := strconv.ParseInt(match[2], 10, 64)
-	address, _ := strconv.ParseUint(match[3], 16, 64)
-	// The top 16 bits number the buffer (8 of 32 on a 32-bit machine); the rest is a signed offset.
-	offset := int64(address<<16) >> 16
-	if strconv.IntSize == 32 {
-		offset = int64(address<<40) >> 40
+	address, _ := strconv.ParseUint(match[4], 16, 64)
+	// The top quarter of the bits numbers the buffer, or the top half a private array; the rest is a signed offset.
+	unused := 64 - strconv.IntSize*3/4
+	if match[3] == "private" {
+		unused = 64 - strconv.IntSize/2
 	}
+	offset := int64(address<<unused) >> unused
 	if c.Reads+c.Writes == 0 {
 		c.From, c.To = offset, offset
 	}

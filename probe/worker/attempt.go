@@ -73,7 +73,7 @@ func stepName(cases []string) string {
 
 // NoCompiler is why a device cannot build from source, or "".
 func (r *Runner) NoCompiler(s Subject) string {
-	if reason := Forbidden(r.Vetoes, s.Platform, Compile); reason != "" {
+	if reason := Forbidden(r.Vetoes, s.Platform, s.Device, Compile); reason != "" {
 		return reason
 	}
 	if _, said := s.Device["CL_DEVICE_COMPILER_AVAILABLE"]; said && !s.Device.Bool("CL_DEVICE_COMPILER_AVAILABLE") {

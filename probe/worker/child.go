@@ -16,6 +16,7 @@ static void act_like_a_c_program(void) {
 import "C"
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -108,19 +109,19 @@ func (c *child) openContext() (*cl.Context, error) {
 		return nil, errors.New(listing.LoadError)
 	}
 	platforms, err := library.Platforms()
-	if c.Device.Platform >= len(platforms) {
-		return nil, errors.Join(errGone, err)
+	// ocl-icd sorts platforms by their devices, so a private cache that revives one moves the others.
+	for i := range platforms {
+		devices, failure := platforms[(c.Device.Platform+i)%len(platforms)].Devices()
+		if err = cmp.Or(err, failure); c.Device.Device >= len(devices) {
+			continue
+		}
+		// Going by the name also keeps another device from slipping past a veto.
+		device := devices[c.Device.Device]
+		if c.ask(device.Query, Answers{}, cl.DeviceQueries(cl.Identity)).Properties.Name() == c.Known.Name() {
+			return device.NewContext()
+		}
 	}
-	// Workers that see other devices than the listing did must not slip past a veto.
-	devices, err := platforms[c.Device.Platform].Devices()
-	if c.Device.Device >= len(devices) {
-		return nil, errors.Join(errGone, err)
-	}
-	device := devices[c.Device.Device]
-	if who := c.ask(device.Query, Answers{}, cl.DeviceQueries(cl.Identity)); who.Properties.Name() != c.Known.Name() {
-		return nil, errGone
-	}
-	return device.NewContext()
+	return nil, errors.Join(errGone, err)
 }
 
 func outcomeOf(name string, err error) *Outcome {

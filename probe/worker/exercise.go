@@ -46,7 +46,7 @@ func (r *Runner) Exercise(ctx context.Context, s Subject, wanted func(probe stri
 }
 
 func (r *Runner) obstacle(s Subject, c battery.Case) string {
-	if reason := Forbidden(r.Vetoes, s.Platform, Launch); reason != "" || c.Name == battery.Context {
+	if reason := Forbidden(r.Vetoes, s.Platform, s.Device, Launch); reason != "" || c.Name == battery.Context {
 		return reason
 	}
 	return r.NoCompiler(s) // an FPGA has no buffers either, until it is programmed

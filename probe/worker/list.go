@@ -80,7 +80,7 @@ func (c *child) list() {
 			device := &Device{Answers: c.ask(handle.Query, Answers{}, cl.DeviceQueries(cl.Identity))}
 			platform.Devices = append(platform.Devices, device)
 			// A platform whose name is unknown could be one that a veto is meant for.
-			if Forbidden(c.Vetoes, platform.Properties, Hardware) != "" || len(c.Vetoes) > 0 && platform.Properties.Name() == "" {
+			if Forbidden(c.Vetoes, platform.Properties, nil, Hardware) != "" || len(c.Vetoes) > 0 && platform.Properties.Name() == "" {
 				continue
 			}
 			for depth := cl.Limits; depth <= c.Depth; depth++ {

@@ -58,7 +58,7 @@ const (
 func (r *Runner) TryProgram(ctx context.Context, s Subject, program Program) *ProgramResult {
 	reason := r.NoCompiler(s)
 	if program.Binary != "" {
-		reason = Forbidden(r.Vetoes, s.Platform, Launch)
+		reason = Forbidden(r.Vetoes, s.Platform, s.Device, Launch)
 	}
 	if reason != "" {
 		return &ProgramResult{Outcome: Outcome{Probe: Building, Result: Skipped, Detail: reason}}

@@ -3,6 +3,7 @@ package worker
 import (
 	"os"
 	"path/filepath"
+	"strings"
 
 	"cldoctor/probe/host"
 )
@@ -17,7 +18,8 @@ func NewScratch(variables ...string) (folder string, remove func()) {
 		parents = append(parents, os.Getenv(name))
 	}
 	for _, parent := range parents {
-		if !filepath.IsAbs(parent) || host.NoExec(parent) {
+		// LD_PRELOAD cannot quote a blank or a colon.
+		if !filepath.IsAbs(parent) || strings.ContainsAny(parent, " :") || host.NoExec(parent) || host.Full(parent) {
 			continue
 		}
 		if folder, err := os.MkdirTemp(parent, "cldoctor-"); err == nil {

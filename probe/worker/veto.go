@@ -24,14 +24,21 @@ const (
 // name so that it holds however the driver was reached.
 type Veto struct {
 	Platform string `json:"platform"`
-	Forbids  Step   `json:"forbids"`
-	Reason   string `json:"reason"`
+	// Slot, if set, spares the devices that give another PCI address.
+	Slot    string `json:"slot,omitempty"`
+	Forbids Step   `json:"forbids"`
+	Reason  string `json:"reason"`
 }
 
-// Forbidden is the reason why step must not be taken on a platform, or "".
-func Forbidden(vetoes []Veto, platform cl.Properties, step Step) string {
+// Wedges reports whether any launch on the platform could do harm.
+func (v Veto) Wedges() bool { return v.Forbids != Compile && v.Slot == "" }
+
+// Forbidden is the reason why step must not be taken on a device, or "". The
+// device's properties are nil before it has been asked for them.
+func Forbidden(vetoes []Veto, platform, device cl.Properties, step Step) string {
 	i := slices.IndexFunc(vetoes, func(v Veto) bool {
-		return (v.Forbids == step || v.Forbids == Hardware) && strings.Contains(platform.Name(), v.Platform)
+		here := v.Slot == "" || strings.HasSuffix(v.Slot, device.PCIAddress())
+		return here && (v.Forbids == step || v.Forbids == Hardware) && strings.Contains(platform.Name(), v.Platform)
 	})
 	if i < 0 {
 		return ""

@@ -105,16 +105,22 @@ var shapes = []shape{
 	}},
 	{"address", atLeast(3, "."), lazy(`(^|[^\w.])(\d{1,3}(?:\.\d{1,3}){3})\b`), looksLikeVersion},
 	{"address", mentions("@"), lazy(`()([\w.+-]+@[a-zA-Z][\w-]*(?:\.[\w-]+)*\.[a-zA-Z]{2,})\b`), nil},
-	{"user", mentions("/home/"), lazy(`((?:^|[^\w.-])(?:/[\w.-]+)*/home/)([\w.-]+)`), func(m *marks, before, value, after string) bool {
-		return value == m.user || isLabel(m, before, value, after) || m.isOwnHome("/home/"+value)
+	{"user", mentions("/home/", "/users/", "/media/"), lazy(`((?:^|[^\w.-])(?:(?:/[\w.-]+)*/(?:home|Users)|(?:/run)?/media)/)([\w.-]+)`), func(m *marks, before, value, after string) bool {
+		return value == m.user || isLabel(m, before, value, after) || m.isOwnHome("/home/"+value) || isMedium(before, value)
 	}},
 }
 
 var (
+	medium       = lazy(`^(sd|mmc|nvme|usb|card|cdrom|boot|root)`)
 	aboutDesign  = lazy(`(?i)(xclbin|interface|logic|shell)[^\n]{0,30}$`)
 	aboutNetwork = lazy(`(?i)(\b(ip|ipv4|addr|address|host|server|peer|client|src|dst|from|to|at|on|via|inet)\W{1,3}|@|//)$`)
 	aboutVersion = lazy(`(?i)(version|release|driver|v3d|llvm|opencl|build)\W{1,3}$`)
 )
+
+// isMedium tells a board's /media/sd-mmcblk0p1 from a desktop's /media/USER.
+func isMedium(before, value string) bool {
+	return strings.HasSuffix(before, "/media/") && medium().MatchString(value)
+}
 
 func isLabel(_ *marks, _, value, _ string) bool { return strings.HasPrefix(value, "redacted-") }
 

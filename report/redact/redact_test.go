@@ -21,6 +21,7 @@ func redacted(t *testing.T, user, evidence, command string) checks.Finding {
 func TestWhatIsPrivateGoes(t *testing.T) {
 	for text, want := range map[string]string{
 		"-I/home/zelda/a:/home/zelda /tmp/Zelda_build":  "-I$HOME/a:$HOME /tmp/$USER_build",
+		"/media/link/USB /mnt/c/Users/link /media/sda1": "/media/redacted-user-1/USB /mnt/c/Users/redacted-user-1 /media/sda1",
 		"/home/link/a /mnt/sd/home/link /home/zeldas":   "/home/redacted-user-1/a /mnt/sd/home/redacted-user-1 /home/redacted-user-2",
 		"on box7 (box7.example.org)":                    "on $HOSTNAME ($HOSTNAME)",
 		"10.0.0.7, 10.0.0.7:80, from 8.8.8.8":           "redacted-address-1, redacted-address-1:80, from redacted-address-2",

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,12 +31,14 @@ func Work(r *report.Report) (*report.Report, error) {
 			}
 		}
 	}
-	// A compiler's message can quote a value. Short ones would match anything.
+	// A compiler's message can quote a value, or a word of it. Short ones would match anything.
 	const shortest = 4
+	word := regexp.MustCompile(fmt.Sprintf(`\w{%d,}`, shortest))
 	var values []string
 	for _, match := range definition.FindAllStringSubmatch(strings.Join(options, " "), -1) {
 		if value := strings.Trim(match[2], `\"'`); len(value) >= shortest {
 			values = append(values, regexp.QuoteMeta(value))
+			values = append(values, word.FindAllString(value, -1)...)
 		}
 	}
 	quoted := regexp.MustCompile(`(^|\W)(?:` + strings.Join(append(values, `\x00`), "|") + `)(\W|$)`)

@@ -16,8 +16,11 @@ var Vendor = &checks.Vendor{
 	},
 }
 
-func support(_ *checks.Machine, h host.Hardware) checks.Support {
+func support(m *checks.Machine, h host.Hardware) checks.Support {
 	if rusticl.Drivers[h.Driver] != "" {
+		if nodes := m.Glob("/dev/dri/renderD*"); h.RenderNode == "" && len(nodes) == 1 { // it belongs to the display controller
+			h.RenderNode = nodes[0]
+		}
 		return rusticl.Support("Adreno GPU", h, "24.3")
 	}
 	return checks.Support{

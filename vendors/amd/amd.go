@@ -111,8 +111,7 @@ var notInKFD = rules.Add(checks.Rule{
 
 func outsideKFD(m *checks.Machine) (found []checks.Finding) {
 	for _, h := range awaiting(m) {
-		// The topology cannot be read for a GPU that a cgroup denies.
-		if _, listed := topologyOf(m, h); listed || h.Driver != "amdgpu" || slices.ContainsFunc(rusticl.Nodes(h), func(node string) bool { return m.Node(node).Error == host.NotPermitted }) {
+		if _, listed := topologyOf(m, h); listed || h.Driver != "amdgpu" || topologyHidden(m) {
 			continue
 		}
 		log, id := m.KernelLog(m.Vendor.KernelWords...), fmt.Sprintf("%x:%x", h.Vendor, h.Device)

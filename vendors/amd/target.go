@@ -27,9 +27,17 @@ func (t target) String() string {
 
 var topologyKeys = regexp.MustCompile(`^(simd_count|device_id|domain|location_id|gfx_target_version) `)
 
+const topologyNodes = "/sys/devices/virtual/kfd/kfd/topology/nodes/*/properties"
+
+// topologyHidden reports whether a node cannot be read, as for a GPU that a container or cgroup is denied.
+func topologyHidden(m *checks.Machine) bool {
+	return slices.ContainsFunc(m.Glob(topologyNodes), func(file string) bool { return len(m.Lines(file, topologyKeys)) == 0 }) ||
+		m.Host.Container != "" && !m.Exists("/dev/kfd")
+}
+
 // topologyOf is a GPU's node in the KFD topology.
 func topologyOf(m *checks.Machine, h host.Hardware) (map[string]uint64, bool) {
-	for _, file := range m.Glob("/sys/devices/virtual/kfd/kfd/topology/nodes/*/properties") {
+	for _, file := range m.Glob(topologyNodes) {
 		node := map[string]uint64{}
 		for _, line := range m.Lines(file, topologyKeys) {
 			key, value, _ := strings.Cut(strings.TrimSpace(line), " ")

@@ -1,7 +1,6 @@
 package amd
 
 import (
-	"slices"
 	"strings"
 
 	"cldoctor/checks"
@@ -46,28 +45,33 @@ func pretended(m *checks.Machine) target {
 	return 0
 }
 
-// foreignGeneration finds a GPU that the override passes off as one of another generation.
-func foreignGeneration(m *checks.Machine) bool {
-	return pretended(m) != 0 && slices.ContainsFunc(m.HardwareOf(m.Vendor), func(h host.Hardware) bool {
-		return targetOf(m, h) != 0 && targetOf(m, h).major() != pretended(m).major() && m.Host.Env["ROCR_VISIBLE_DEVICES"] == ""
+// mislabelledGPUs lists those that ROCm can see and that the override passes off as another chip.
+func mislabelledGPUs(m *checks.Machine) []host.Hardware {
+	return checks.Filter(m.HardwareOf(m.Vendor), func(h host.Hardware) bool {
+		return pretended(m) != 0 && h.Driver == "amdgpu" && targetOf(m, h) != 0 && targetOf(m, h) != pretended(m)
 	})
 }
 
-func vetoes(m *checks.Machine) []worker.Veto {
-	if !foreignGeneration(m) {
-		return nil
+func foreign(m *checks.Machine, h host.Hardware) bool {
+	return targetOf(m, h).major() != pretended(m).major()
+}
+
+func vetoes(m *checks.Machine) (all []worker.Veto) {
+	for _, h := range checks.Filter(mislabelledGPUs(m), func(h host.Hardware) bool { return foreign(m, h) }) {
+		all = append(all, worker.Veto{Platform: rocm.Platform, Slot: h.Address, Forbids: worker.Launch, Reason: "code for another generation of GPU can hang it"})
 	}
-	return []worker.Veto{{Platform: rocm.Platform, Forbids: worker.Launch, Reason: "code for another generation of GPU can hang it"}}
+	if len(all) == len(checks.Filter(m.HardwareOf(m.Vendor), func(h host.Hardware) bool { return h.Driver == "amdgpu" })) && len(all) > 0 {
+		all[0].Slot = "" // there is no other GPU that a program could be meant for
+		return all[:1]
+	}
+	return all
 }
 
 func overridden(m *checks.Machine) (found []checks.Finding) {
-	for _, h := range m.HardwareOf(m.Vendor) {
-		if pretended(m) == 0 || targetOf(m, h) == 0 || targetOf(m, h) == pretended(m) || len(m.DriversOf(rocm)) == 0 {
-			continue
-		}
+	for _, h := range checks.Filter(mislabelledGPUs(m), func(host.Hardware) bool { return len(m.DriversOf(rocm)) > 0 }) {
 		f := mislabelled.Found("HSA_OVERRIDE_GFX_VERSION passes a %s off as a %s", targetOf(m, h), pretended(m)).Seen(h.String())
-		if foreignGeneration(m) {
-			f = f.As(checks.Warning).Explaining(checks.NoDevice, checks.Program)
+		if foreign(m, h) && (!m.Idle(h) || len(m.Listed()) == 0) {
+			f = f.As(checks.Warning).Explaining(checks.NoDevice)
 		}
 		found = append(found, f)
 	}

@@ -123,11 +123,20 @@ var tooOld = rules.Add(checks.Rule{
 	Advice: "Use a driver that runs on the processor.", Codes: []cl.Status{cl.PlatformNotFound},
 })
 
+var hiddenByOld = rules.Add(checks.Rule{
+	ID: "intel.hidden-by-old-gpu", Severity: checks.Warning, Summary: "an old integrated GPU keeps Intel's runtime from showing the newer card",
+	Why:    "Some releases give up at the first GPU that they do not support.",
+	Advice: "Update the runtime, or switch the integrated GPU off in the firmware setup.", Codes: []cl.Status{cl.PlatformNotFound},
+})
+
 var runtimeRelease = regexp.MustCompile(`^2\d\.\d\d\.\d{5}(\.\d+)?\x00`)
 
 func generations(m *checks.Machine) (found []checks.Finding) {
 	for _, h := range checks.Filter(m.InTrouble(), func(h host.Hardware) bool { return generationOf(h) < legacy && m.Idle(h) }) {
 		found = append(found, tooOld.Found("%s", tooOld.Summary).Seen(h.String()).Run(m.Install(m.Fallback())...).Explaining(checks.NoDevice))
+	}
+	if newer, lost := checks.First(awaiting(m), func(h host.Hardware) bool { return generationOf(h) == current }); lost && len(found) > 0 {
+		found = append(found, hiddenByOld.Found("%s", hiddenByOld.Summary).Guess().Seen(newer.String()).About(checks.OfHardware(newer)).Explaining(m.Blocks(newer)...))
 	}
 	for _, h := range awaiting(m) {
 		if generationOf(h) != legacy || len(m.DriversOf(neoLegacy)) > 0 {

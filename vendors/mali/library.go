@@ -17,16 +17,19 @@ func troubledOnKbase(m *checks.Machine) (host.Hardware, bool) {
 	return checks.First(m.InTrouble(), func(h host.Hardware) bool { return libmali.Drives(h) && h.Driver != "" })
 }
 
-// realLibrary is the file behind the shims and links, whose name says what it is for, or "".
+// realLibrary is the name of the libmali in use that says what it is built for, or "".
+// Packages make it the file or a link to the file, and images can ship several.
 func realLibrary(m *checks.Machine) string {
-	paths := m.OnDisk(libmali)
+	inUse := []string{m.Resolve("libmali.so.1")}
 	for _, d := range m.DriversOf(libmali) {
-		paths = slices.Concat([]string{d.File()}, m.Library(d.Name).Dependencies, paths)
+		inUse = slices.Concat(inUse, []string{d.File()}, m.Library(d.Name).Dependencies)
 	}
-	named, _ := checks.First(checks.Map(paths, func(path string) string { return m.Stat(path).Real }), func(path string) bool {
-		return strings.HasPrefix(filepath.Base(path), "libmali-")
+	files := checks.Map(inUse, func(path string) string { return m.Stat(path).Real })
+	named := m.Find([]string{"libmali-*.so*"}, libmali.Folders...)
+	path, _ := checks.First(named, func(path string) bool {
+		return slices.Contains(files, m.Stat(path).Real) || len(named) == 1 && len(m.DriversOf(libmali)) == 0
 	})
-	return named
+	return path
 }
 
 func said(m *checks.Machine) (texts []string) {

@@ -68,11 +68,9 @@ func support(m *checks.Machine, h host.Hardware) checks.Support {
 	}
 	s := checks.Support{Name: "Mali GPU", Nodes: []string{node}, Advice: getLibrary(m), Module: "mali_kbase"}
 	if h.Driver == "" {
-		for _, module := range []string{"panthor", "panfrost", "bifrost_kbase", "valhall_kbase", "midgard_kbase"} {
-			if len(m.Glob("/lib/modules/"+m.Host.Kernel+"/kernel/drivers/gpu/*/*/"+module+".ko*")) > 0 && (module != "panthor" || h.Is("*-csf")) {
-				s.Module = module
-				break
-			}
+		modules := []string{"mali_kbase", "bifrost_kbase", "valhall_kbase", "midgard_kbase", map[bool]string{true: "panthor", false: "panfrost"}[h.Is("*-csf")]}
+		if module, found := checks.First(modules, func(name string) bool { return !m.LacksModule(name) }); found {
+			s.Module = module
 		}
 	}
 	return s

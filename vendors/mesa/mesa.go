@@ -23,7 +23,7 @@ var (
 		Serves: func(h host.Hardware) bool { return route.Drivers[h.Driver] != "" },
 	}
 	// Clover is not worth registering where it is not.
-	clover = &checks.Kind{Name: "Clover", Libraries: []string{"libMesaOpenCL.so*"}, Platform: "Clover"}
+	clover = &checks.Kind{Name: "Clover", Libraries: []string{"libMesaOpenCL.so*"}, Platform: "Clover", Vestigial: true}
 )
 
 // Vendor is Mesa.
@@ -76,11 +76,19 @@ func valueWith(m *checks.Machine, d *probe.Driver, more ...string) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(append(names, more...)))), ",")
 }
 
+func waitsForRusticl(m *checks.Machine, h host.Hardware) bool {
+	if !rusticl.Drives(h) || !m.Idle(h) || m.Reserved(h) || m.SupportFor(h).NoRoute {
+		return false
+	}
+	// Another driver may have it, or hide it from this job on purpose.
+	taken := slices.ContainsFunc(m.Devices(), func(d probe.Device) bool { return m.KindOfDevice(d) != rusticl && m.StandsFor(d, h) })
+	denied := slices.ContainsFunc(m.SupportFor(h).Nodes, func(node string) bool { return strings.HasPrefix(node, "/dev/dri/") && m.Node(node).Error != "" })
+	return !taken && !denied
+}
+
 func notEnabled(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range checks.Filter(m.DriversOf(rusticl), func(d *probe.Driver) bool { return d.Loaded != "" && len(d.Faults) == 0 }) {
-		gpus := checks.Filter(m.Hardware, func(h host.Hardware) bool {
-			return rusticl.Drives(h) && m.Idle(h) && !m.Reserved(h) && !m.SupportFor(h).NoRoute && !slices.ContainsFunc(route.Nodes(h), func(node string) bool { return m.Node(node).Error != "" })
-		})
+		gpus := checks.Filter(m.Hardware, func(h host.Hardware) bool { return waitsForRusticl(m, h) })
 		current, set := m.Env(enable)
 		wanted := checks.Map(gpus, func(h host.Hardware) string { return route.Drivers[h.Driver] })
 		switch {
@@ -101,6 +109,8 @@ func notEnabled(m *checks.Machine) (found []checks.Finding) {
 			f := disabled.Found("Rusticl shows %s only with %s=%s", m.Gained(trial)[0].Name(), enable, value).Run(checks.Export(enable, value)).Proved(checks.Proven)
 			if set {
 				f = f.Seenf("%s=%s", enable, current)
+			} else if len(gpus) == 0 {
+				f = f.As(checks.Info) // a last resort, which must not take the blame for another driver
 			}
 			found = append(found, f.Seen(checks.Map(gpus, host.Hardware.String)...).Explaining(explains...))
 		case len(noLibclc.Heard(trial.Output)) > 0:

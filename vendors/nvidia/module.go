@@ -2,9 +2,11 @@ package nvidia
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"cldoctor/checks"
 	"cldoctor/probe"
@@ -57,6 +59,16 @@ func hiddenDevices(m *checks.Machine) (found []checks.Finding) {
 	return found
 }
 
+var minorLine = regexp.MustCompile(`^Device Minor:\s*\d+\s*$`)
+
+// ownNodes is a card's own node or, where the driver does not tell which that is, those that do not open.
+func ownNodes(m *checks.Machine, h host.Hardware) []string {
+	if minor := checks.Release(strings.Join(m.Lines("/proc/driver/nvidia/gpus/"+h.Address+"/information", minorLine), "")); len(minor) > 0 {
+		return []string{fmt.Sprint("/dev/nvidia", minor[0])}
+	}
+	return checks.Filter(m.Glob("/dev/nvidia[0-9]*"), func(node string) bool { return m.Node(node).Error != "" })
+}
+
 const uvmNode = "/dev/nvidia-uvm"
 
 // noteUVM forbids nothing. It records the node now, because loading the driver as root creates it.
@@ -80,7 +92,7 @@ func uvm(m *checks.Machine) []checks.Finding {
 	}
 	f := noUVM.Found("%s", noUVM.Summary).Explaining(checks.OfNode(uvmNode))
 	switch {
-	case absent(m):
+	case len(m.Empty(driver)) > 0:
 		return []checks.Finding{f.Explaining(m.Stack()...)}
 	case m.Host.Root && !m.Exists("/usr/bin/nvidia-modprobe"):
 		f.Title = "/dev/nvidia-uvm did not exist until this run as root"

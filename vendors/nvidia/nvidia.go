@@ -64,9 +64,7 @@ func support(m *checks.Machine, h host.Hardware) checks.Support {
 	if branch := checks.Release(moduleVersion(m)); len(branch) > 0 {
 		s.Install[checks.Ubuntu] = fmt.Sprint("libnvidia-compute-", branch[0])
 	}
-	if nodes := m.Glob("/dev/nvidia[0-9]*"); len(nodes) == 1 {
-		s.Nodes = append(s.Nodes, nodes...)
-	}
+	s.Nodes = append(s.Nodes, ownNodes(m, h)...)
 	return s
 }
 
@@ -119,6 +117,10 @@ func nouveau(m *checks.Machine) []checks.Finding {
 	card, bound := checks.First(m.InTrouble(), func(h host.Hardware) bool { return h.Driver == "nouveau" })
 	if !bound || len(m.DriversOf(driver))+len(m.OnDisk(driver)) == 0 {
 		return nil
+	}
+	if m.LacksModule("nvidia") { // without nouveau there would be no graphics at all
+		return []checks.Finding{nouveauBound.Found("nouveau holds the card, and NVIDIA's kernel module is not installed").Seen(card.String()).
+			Fix("Install NVIDIA's whole driver for this kernel, and reboot. Or use Mesa's Rusticl with RUSTICL_ENABLE=nouveau.").Explaining(m.Stack()...).Explaining(checks.OfKind(driver))}
 	}
 	initramfs := map[checks.Distro]string{checks.Debian: "update-initramfs -u", checks.Ubuntu: "update-initramfs -u", checks.Arch: "mkinitcpio -P"}[m.Distro()]
 	return []checks.Finding{nouveauBound.Found("%s", nouveauBound.Summary).Seen(card.String()).

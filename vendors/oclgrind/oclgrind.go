@@ -58,7 +58,7 @@ func simulation(m *checks.Machine) (found []checks.Finding) {
 			f = f.Seenf("%5d | %s", c.Line, c.Text)
 		}
 		if c.Reads+c.Writes > 0 {
-			f = reach(f.Seenf("%s make %s and %s", checks.Count(c.WorkItems, "work-item"), checks.Count(c.Reads, "bad read"), checks.Count(c.Writes, "bad write")), c)
+			f = reach(f.Seenf("%s made %s and %s", checks.Count(c.WorkItems, "work-item"), checks.Count(c.Reads, "bad read"), checks.Count(c.Writes, "bad write")), c)
 		}
 		if m.Run.Simulation.Capped {
 			f = f.Seen("Oclgrind stopped reporting, so there are more")
@@ -76,10 +76,8 @@ func reach(f checks.Finding, c trace.Complaint) checks.Finding {
 	}
 	factor := float64(c.To) / float64(c.From)
 	f = f.Seenf("they go from byte %d to %d: at least %d bytes too far, up to %.1f times the buffer", c.From, c.To, c.To-c.From, factor)
-	for _, width := range []float64{2, 3, 4, 8, 16} {
-		if factor > 0.9*width && factor <= width {
-			f.Remedy.Text += fmt.Sprintf(" A factor of %g suggests an index that is multiplied by the vector width although the pointer is a vector already.", width)
-		}
+	if width := float64(c.Lanes); factor > 0.9*width && factor <= width {
+		f.Remedy.Text += fmt.Sprintf(" A factor of %g suggests an index that is multiplied by the vector width although the pointer is a vector already.", width)
 	}
 	return f
 }

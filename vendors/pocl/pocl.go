@@ -73,6 +73,13 @@ func cache(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range broken(m) {
 		folder := cacheFolder(m)
 		f := cacheUnusable.Found("PoCL cannot use its cache folder %s", folder)
+		proof := cure(m, d, func(change probe.Change) probe.Change {
+			if folder == "" {
+				return checks.Without(change, cacheVariable)
+			}
+			change.Scratch = []string{cacheVariable}
+			return change
+		})
 		switch place := m.Workplace(folder); {
 		case folder == "":
 			f = cacheUnusable.Found("%s is set and empty, which PoCL cannot work with", cacheVariable).Fix("Unset it.", checks.Unset(cacheVariable))
@@ -80,6 +87,8 @@ func cache(m *checks.Machine) (found []checks.Finding) {
 			f = f.Seenf("writing in %s gives %s", place.Nearest, place.Error)
 		case place.NoExec:
 			f = f.Seenf("%s is mounted noexec", place.Nearest)
+		case proof == checks.Proven:
+			f = f.Seen("it works with an empty cache elsewhere, so this one is full, damaged or cannot be created")
 		default:
 			continue
 		}
@@ -88,13 +97,7 @@ func cache(m *checks.Machine) (found []checks.Finding) {
 		}); exists && folder != "" {
 			f = f.Run(`export POCL_CACHE_DIR="$(mktemp -d -p ` + parent + `)"`)
 		}
-		found = append(found, f.Explaining(m.Behind(d)...).Proved(cure(m, d, func(change probe.Change) probe.Change {
-			if folder == "" {
-				return checks.Without(change, cacheVariable)
-			}
-			change.Scratch = []string{cacheVariable}
-			return change
-		})))
+		found = append(found, f.Explaining(m.Behind(d)...).Proved(proof))
 	}
 	return found
 }

@@ -31,7 +31,7 @@ func enabled(m *checks.Machine, name string) (string, bool) {
 
 // liveStack goes by the running kernel: config.txt says only what the next boot will do.
 func liveStack(m *checks.Machine) (s stack) {
-	for _, device := range m.Glob("/sys/bus/platform/drivers/vc4_v3d/*.v3d") {
+	for _, device := range m.Glob(boundV3D) {
 		s.evidence = append(s.evidence, "vc4_v3d is bound to "+filepath.Base(device))
 	}
 	for _, link := range m.Glob("/sys/bus/platform/devices/*.v3d/driver") {
@@ -171,7 +171,7 @@ var noKMS = rules.Add(checks.Rule{
 })
 
 func laterPiGraphics(m *checks.Machine) []checks.Finding {
-	if !isLaterPi(m) || slices.ContainsFunc(m.Hardware, isV3D) {
+	if !slices.ContainsFunc(m.Hardware, isLaterBoard) || slices.ContainsFunc(m.Hardware, isV3D) {
 		return nil
 	}
 	return []checks.Finding{noKMS.Found("%s", noKMS.Summary).Seen("the device tree has no enabled V3D node").Explaining(checks.NoDevice)}

@@ -2,7 +2,10 @@
 package vc4
 
 import (
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"cldoctor/checks"
 	"cldoctor/probe/host"
@@ -40,12 +43,39 @@ func isVideoCore4(h host.Hardware) bool {
 
 func isV3D(h host.Hardware) bool { return h.Is("brcm,271[12]-v3d") }
 
-func isOldPi(m *checks.Machine) bool { return slices.ContainsFunc(m.Hardware, isVideoCore4) }
+func isOldPi(m *checks.Machine) bool {
+	chip, known := chipByRevision(m)
+	return slices.ContainsFunc(m.Hardware, isVideoCore4) || known && chip < bcm2711 || len(m.Glob(boundV3D)) > 0
+}
+
+const (
+	boundV3D = "/sys/bus/platform/drivers/vc4_v3d/*.v3d"
+	bcm2711  = 3
+)
+
+var revisionLine = regexp.MustCompile(`^Revision\s*:`)
+
+// chipByRevision is for containers, which hide the device tree.
+func chipByRevision(m *checks.Machine) (chip uint64, known bool) {
+	if m.Host.Board != "" || !m.Exists("/dev/vcio") && !m.Exists("/dev/vchiq") {
+		return 0, false
+	}
+	for _, line := range m.Lines("/proc/cpuinfo", revisionLine) {
+		_, digits, _ := strings.Cut(line, ":")
+		const newStyle = 1 << 23 // before it there was only the BCM2835
+		code, err := strconv.ParseUint(strings.TrimSpace(digits), 16, 32)
+		if chip, known = 0, err == nil; code&newStyle != 0 {
+			chip = code >> 12 & 0xF
+		}
+	}
+	return chip, known
+}
 
 func isLaterBoard(h host.Hardware) bool { return h.Bus == host.Board && h.Is("brcm,bcm271[12]") }
 
 func isLaterPi(m *checks.Machine) bool {
-	return slices.ContainsFunc(m.Hardware, isLaterBoard) || slices.ContainsFunc(m.Hardware, isV3D)
+	chip, _ := chipByRevision(m)
+	return chip >= bcm2711 || slices.ContainsFunc(m.Hardware, isLaterBoard) || slices.ContainsFunc(m.Hardware, isV3D)
 }
 
 func support(m *checks.Machine, h host.Hardware) checks.Support {

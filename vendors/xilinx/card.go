@@ -96,6 +96,22 @@ func cardStates(m *checks.Machine) (found []checks.Finding) {
 	return found
 }
 
+var noZocl = rules.Add(checks.Rule{
+	ID: "xilinx.no-zocl", Severity: checks.Warning, Summary: "the device tree has no node for zocl",
+	Why:    "On Zynq and Kria, XRT reaches the programmable logic through zocl, which binds only to a node that is compatible with xlnx,zocl.",
+	Advice: "Load the design's device-tree overlay (on Kria, xmutil loadapp), or add the zyxclmm_drm node to the device tree.", Codes: []cl.Status{cl.DeviceNotFound},
+})
+
+func isZynq(h host.Hardware) bool { return h.Bus == host.Board && h.Is("xlnx,zynq*", "xlnx,versal*") }
+
+func zocl(m *checks.Machine) []checks.Finding {
+	board, found := checks.First(m.Hardware, isZynq)
+	if !found || len(cards(m)) > 0 || len(m.DriversOf(xrt)) == 0 || len(m.DevicesFrom(xrt)) > 0 {
+		return nil
+	}
+	return []checks.Finding{noZocl.Found("%s", noZocl.Summary).Seen(board.String()).Explaining(m.Stack()...)}
+}
+
 // sameShell compares names across their spellings. A header cuts a name at 63 characters.
 func sameShell(file, card string) bool {
 	spelling := strings.NewReplacer(":", "_", ".", "_")

@@ -25,7 +25,7 @@ var xrt = &checks.Kind{
 
 // Vendor is Xilinx, now part of AMD.
 var Vendor = &checks.Vendor{
-	Name: "Xilinx", Rules: &rules, Kinds: []*checks.Kind{xrt}, Owns: isCard, Support: support,
+	Name: "Xilinx", Rules: &rules, Kinds: []*checks.Kind{xrt}, Owns: func(h host.Hardware) bool { return isCard(h) || isZynq(h) }, Support: support,
 	Present: func(m *checks.Machine) bool {
 		return binaryOf(m) != nil || m.Host.Env[modeVariable] != "" || refusedLoad(m) != nil
 	},
@@ -35,7 +35,7 @@ var Vendor = &checks.Vendor{
 		// SDx 2017.1 claims a compiler that it does not have.
 		return []worker.Veto{{Platform: xrt.Platform, Forbids: worker.Compile, Reason: "an FPGA has no compiler"}}
 	},
-	Checks:       []checks.Check{prefix, emulation, cardStates, driverVersion},
+	Checks:       []checks.Check{prefix, emulation, cardStates, zocl, driverVersion},
 	BinaryChecks: []checks.Check{holdAgainstCards},
 	Load:         load,
 }
