@@ -27,7 +27,7 @@ var noMatch = rules.Add(checks.Rule{
 var nothingRan = rules.Add(checks.Rule{
 	ID: "check.nothing-ran", Severity: checks.Error, Summary: "--only and --skip leave nothing to check",
 	Why:    "A run that checked nothing says nothing about the machine, so it is no success.",
-	Advice: "Skip less.",
+	Advice: "Give --only a probe that this device can run, or skip less.",
 })
 
 // judge turns facts into findings for one request.
