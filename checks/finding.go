@@ -46,6 +46,9 @@ func (r *Rule) Found(format string, args ...any) Finding {
 	}
 }
 
+// Holds starts a finding whose title is the rule's summary.
+func (r *Rule) Holds() Finding { return r.Found("%s", r.Summary) }
+
 // Seen adds evidence, one entry for each line that is not blank.
 func (f Finding) Seen(texts ...string) Finding {
 	f.Evidence = slices.Clone(f.Evidence)

@@ -10,14 +10,17 @@ import (
 	"cldoctor/probe/worker"
 )
 
+// Made reports whether hardware is the vendor's. Some vendors make none.
+func (v *Vendor) Made(h host.Hardware) bool { return v.Owns != nil && v.Owns(h) }
+
 // HardwareOf lists a vendor's hardware.
 func (m *Machine) HardwareOf(v *Vendor) []host.Hardware {
-	return Filter(m.Hardware, func(h host.Hardware) bool { return v.Owns != nil && v.Owns(h) })
+	return Filter(m.Hardware, v.Made)
 }
 
 // Owner is the vendor of a piece of hardware, or nil.
 func (m *Machine) Owner(h host.Hardware) *Vendor {
-	owner, _ := First(m.Vendors, func(v *Vendor) bool { return v.Owns != nil && v.Owns(h) })
+	owner, _ := First(m.Vendors, func(v *Vendor) bool { return v.Made(h) })
 	return owner
 }
 

@@ -46,7 +46,7 @@ func (k *Kind) Drives(h host.Hardware) bool {
 	if k.Serves != nil {
 		return k.Serves(h)
 	}
-	return k.vendor.Owns != nil && k.vendor.Owns(h)
+	return k.vendor.Made(h)
 }
 
 // KindOfLibrary recognises a driver by its file name, or returns nil.
@@ -108,6 +108,11 @@ func (m *Machine) OnDisk(kind *Kind) []string {
 		return slices.IndexFunc(kind.Libraries, func(pattern string) bool { return host.Matches(filepath.Base(path), pattern) })
 	}
 	return slices.SortedStableFunc(slices.Values(m.Find(kind.Libraries, kind.Folders...)), func(a, b string) int { return rank(a) - rank(b) })
+}
+
+// FilesOf lists a kind's registered libraries, and then those on disk.
+func (m *Machine) FilesOf(kind *Kind) []string {
+	return append(Map(m.DriversOf(kind), (*probe.Driver).File), m.OnDisk(kind)...)
 }
 
 // Label names a driver for people.

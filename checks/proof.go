@@ -94,9 +94,20 @@ func (m *Machine) Retry(d *probe.Driver) (probe.Change, func(probe.Change) Proof
 	return About(d), func(change probe.Change) Proof { return m.Shows(change, m.DevicesOf(d)) }
 }
 
-// Blame tries a driver without a variable, and reports the variable if that brings
-// up a device or cures one. Choosing some of several devices is no fault.
-func (m *Machine) Blame(rule *Rule, d *probe.Driver, name string) (f Finding, guilty bool) {
+// Blame tries each driver without each variable, and reports those without which it
+// gains a device or cures one. Choosing some of several devices is no fault.
+func (m *Machine) Blame(rule *Rule, drivers []*probe.Driver, names ...string) (found []Finding) {
+	for _, d := range drivers {
+		for _, name := range names {
+			if f, guilty := m.blame(rule, d, name); guilty {
+				found = append(found, f)
+			}
+		}
+	}
+	return found
+}
+
+func (m *Machine) blame(rule *Rule, d *probe.Driver, name string) (f Finding, guilty bool) {
 	value, set := m.Env(name)
 	if !set || d.Path == "" {
 		return f, false

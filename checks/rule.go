@@ -98,8 +98,9 @@ func (m Message) After(other string) Message {
 // Heard lists the lines of texts that are sure signs of the rule's cause.
 func (r *Rule) Heard(texts ...string) []string {
 	var lines []string
+	said := strings.Split(strings.Join(texts, "\n"), "\n")
 	for _, message := range r.Messages {
-		for _, line := range strings.Split(strings.Join(texts, "\n"), "\n") {
+		for _, line := range said {
 			line = strings.TrimSpace(line)
 			if message.Sure && strings.Contains(line, message.Text) && !slices.Contains(lines, line) &&
 				regexp.MustCompile(message.Pattern).MatchString(line) {

@@ -3,7 +3,6 @@ package cmd
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -20,7 +19,6 @@ import (
 
 func explainCommand() *cobra.Command {
 	var o output
-	var log string
 	doctor := diagnose.Doctor{Vendors: vendors.All}
 	command := &cobra.Command{
 		Use:   "explain [ID | CODE | NAME | --log FILE]",
@@ -38,10 +36,10 @@ Exit status: 0 if it recognises something, and 1 if not.`,
 		},
 	}
 	o.addFlags(command)
-	command.Flags().StringVar(&log, "log", "", "explain the log in `FILE`; - is standard input")
+	command.Flags().StringVar(&o.input, "log", "", "explain the log in `FILE`; - is standard input")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		query := strings.Join(args, " ")
-		if log == "" {
+		if o.input == "" {
 			if found := report.Explain(query, doctor.Rules()); len(found) > 0 {
 				return o.write(found, found)
 			}
@@ -50,12 +48,16 @@ Exit status: 0 if it recognises something, and 1 if not.`,
 		if query != "" {
 			return errors.New("give either --log or something to explain, not both")
 		}
-		file, err := open(log)
+		file, err := open(o.input)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		return explainLog(&o, doctor, file)
+		result, err := doctor.Log(file)
+		if err != nil {
+			return err
+		}
+		return publishLog(&o, result)
 	}
 	return command
 }
@@ -63,7 +65,7 @@ Exit status: 0 if it recognises something, and 1 if not.`,
 // explainText takes what is no ID and no code for a pasted message.
 func explainText(o *output, doctor diagnose.Doctor, text string) error {
 	if result, _ := doctor.Log(strings.NewReader(text)); len(result.Findings) > 0 {
-		return explainLog(o, doctor, strings.NewReader(text))
+		return publishLog(o, result)
 	}
 	hint := "cldoctor explain lists the findings"
 	if (host.Root("")).Stat(text).Exists() {
@@ -73,11 +75,7 @@ func explainText(o *output, doctor diagnose.Doctor, text string) error {
 	return exitStatus(exitFindings)
 }
 
-func explainLog(o *output, doctor diagnose.Doctor, log io.Reader) error {
-	result, err := doctor.Log(log)
-	if err != nil {
-		return err
-	}
+func publishLog(o *output, result *checks.Result) error {
 	if err := o.publish(report.New(result, versionText()), host.Identify()); err != nil || len(result.Findings) > 0 {
 		return err
 	}

@@ -30,6 +30,8 @@ type output struct {
 	files             []string
 	color             string
 	verbose, noRedact bool
+	// input is a file that a flag names. Like the arguments, it is never written over.
+	input string
 	// terminal is where a person reads: standard output, unless that belongs to a program.
 	terminal *os.File
 }
@@ -44,12 +46,7 @@ func (o *output) addFlags(command *cobra.Command) {
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "show all evidence, and each step before it runs")
 	flags.BoolVar(&o.noRedact, "no-redact", false, "keep names, home paths, UUIDs and addresses")
 	command.MarkFlagsMutuallyExclusive("format", "json")
-	command.PreRunE = func(_ *cobra.Command, args []string) error {
-		if log := flags.Lookup("log"); log != nil {
-			args = []string{log.Value.String()}
-		}
-		return o.validate(args)
-	}
+	command.PreRunE = func(_ *cobra.Command, args []string) error { return o.validate(append([]string{o.input}, args...)) }
 }
 
 // validate refuses a file that cannot be written before minutes are spent on what goes into it.

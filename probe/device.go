@@ -36,7 +36,12 @@ func devicesOf(platforms []*worker.Platform, trial *Trial) []Device {
 // Listed gives the devices that some driver lists as things are.
 func (f *Facts) Listed() []Device { return devicesOf(f.Platforms, nil) }
 
-// Devices gives those, and then the ones that only a trial brought up.
+// Programmed gives those of them that were handed a person's source or binary.
+func (f *Facts) Programmed() []Device {
+	return slices.DeleteFunc(f.Listed(), func(d Device) bool { return d.Program == nil })
+}
+
+// Devices gives the listed ones, and then the ones that only a trial brought up.
 func (f *Facts) Devices() []Device {
 	devices := f.Listed()
 	for _, trial := range f.Trials {

@@ -15,10 +15,7 @@ import (
 
 // programs shows how a person's source or binary fared on each device.
 func (r *Report) programs(p *page) {
-	for _, d := range r.Listed() {
-		if d.Program == nil {
-			continue
-		}
+	for _, d := range r.Programmed() {
 		status, what := checks.Works, "builds"
 		switch result := d.Program; {
 		case result.Result == worker.Skipped:

@@ -68,7 +68,7 @@ func (doc Doctor) look(ctx context.Context, request checks.Request, adjust func(
 		Variables: doc.variables(), CacheVariables: []string{"XDG_CACHE_HOME"}, Runner: runner,
 		Selects: request.Device.Selects, Wants: j.wantsProbe,
 		Hardware: func(h host.Hardware) bool {
-			return h.Computes() || slices.ContainsFunc(doc.Vendors, func(v *checks.Vendor) bool { return v.Owns != nil && v.Owns(h) })
+			return h.Computes() || slices.ContainsFunc(doc.Vendors, func(v *checks.Vendor) bool { return v.Made(h) })
 		},
 	}
 	for _, vendor := range doc.Vendors {

@@ -110,7 +110,7 @@ func (j judge) findings(p *pass) {
 		}
 		p.run(program.Build)
 	case command == checks.XclbinCommand:
-		if j.request.Load && !slices.ContainsFunc(m.Listed(), func(d probe.Device) bool { return d.Program != nil }) {
+		if j.request.Load && len(m.Programmed()) == 0 {
 			p.machine()
 		}
 		p.binaries()
@@ -134,7 +134,7 @@ func (p *pass) program() {
 		if p.Run.Simulation.Missing {
 			return
 		}
-	case p.Run.Withheld || slices.ContainsFunc(failures, func(f trace.Failure) bool { return f.Fault != nil && f.Fault.Hung() }):
+	case p.Run.Withheld || slices.ContainsFunc(failures, trace.Failure.Hung):
 		// No driver may be loaded now, so only what the vendors can tell from files counts.
 		p.vendors(func(v *checks.Vendor) []checks.Check { return v.Hazards })
 	case len(failures) == 0:

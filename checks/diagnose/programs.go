@@ -84,7 +84,7 @@ func (doc Doctor) Run(request checks.Request, launch Launch, afterwards func() c
 		return nil, err
 	}
 	failures := program.Failures(run)
-	hung := slices.ContainsFunc(failures, func(f trace.Failure) bool { return f.Fault != nil && f.Fault.Hung() })
+	hung := slices.ContainsFunc(failures, trace.Failure.Hung)
 	if s.Run = run; launch.Simulate || hung || len(failures) == 0 && !launch.Describe {
 		return s.conclude()
 	}

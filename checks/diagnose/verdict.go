@@ -106,7 +106,7 @@ func summary(m *checks.Machine, result *checks.Result, devices []checks.DeviceVe
 	case command == checks.DevicesCommand:
 		return sentence(fmt.Sprintf("%s on %s", checks.Count(len(devices), "device"), checks.Count(len(m.Platforms), "platform")))
 	case command == checks.BuildCommand && m.Source != nil:
-		tried := checks.Filter(m.Listed(), func(d probe.Device) bool { return d.Program != nil })
+		tried := m.Programmed()
 		built := checks.Filter(tried, func(d probe.Device) bool { return d.Program.Result == worker.Passed })
 		return sentence(fmt.Sprintf("%s builds on %d of %s", m.Source.Path, len(built), checks.Count(len(tried), "device")))
 	case command == checks.XclbinCommand && errors > 0:

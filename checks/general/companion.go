@@ -52,7 +52,7 @@ func diagnoseCompanion(m *checks.Machine, d *probe.Driver, companion checks.Comp
 			return diagnoseLibrary(m, d, analysis)
 		}
 	}
-	f := companion.Missing.Found("%s", companion.Missing.Summary).Seenf("%s opens %s at run time, and it is not on the search path", filepath.Base(d.File()), names[0])
+	f := companion.Missing.Holds().Seenf("%s opens %s at run time, and it is not on the search path", filepath.Base(d.File()), names[0])
 	if path := search(m, d, names...); path != "" {
 		f = onPath(m, f.Seenf("%s exists", path), d, []string{filepath.Dir(path)})
 	} else if f.Remedy.Commands == nil {

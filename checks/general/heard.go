@@ -52,7 +52,7 @@ func listen(vendor *checks.Vendor, texts []string, complete func(checks.Finding,
 	const most = 4
 	for _, rule := range *vendor.Rules {
 		if lines := rule.Heard(texts...); len(lines) > 0 {
-			if f, ok := complete(rule.Found("%s", rule.Summary).Seen(lines[:min(most, len(lines))]...), rule); ok {
+			if f, ok := complete(rule.Holds().Seen(lines[:min(most, len(lines))]...), rule); ok {
 				return []checks.Finding{f}
 			}
 		}

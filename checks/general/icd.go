@@ -168,21 +168,21 @@ func malformed(m *checks.Machine, entry icd.Entry) checks.Finding {
 	switch {
 	case path == "":
 		return f.Seenf("%s is not found either", meant).Fix("Reinstall the driver, or take the file out of use.", checks.Disable(entry.Source))
-	case registered(m, m.Stat(path).Real):
+	case registered(m.Loader.Registry, m.Stat(path).Real):
 		return f.Fix("Another file registers that library already. Take this one out of use.", checks.Disable(entry.Source))
 	}
 	return revive(m, f, path)
 }
 
-func registered(m *checks.Machine, real string) bool {
-	return slices.ContainsFunc(m.Loader.Drivers(), func(e icd.Entry) bool { return e.Real == real })
+func registered(registry icd.Registry, real string) bool {
+	return slices.ContainsFunc(registry.Drivers(), func(e icd.Entry) bool { return e.Real == real })
 }
 
 // setAside are the endings of files that somebody took out of use on purpose.
 var setAside = []string{"*.disabled", "*.off", "*.bak", "*.backup", "*.old", "*.orig", "*.save", "*.dpkg-*", "*.rpm*", "*.pac*", "*~"}
 
 func wrongSuffix(m *checks.Machine, entry icd.Entry) (f checks.Finding, faulty bool) {
-	if entry.Library == "" || entry.Defect != "" || entry.IsLoader || registered(m, entry.Real) {
+	if entry.Library == "" || entry.Defect != "" || entry.IsLoader || registered(m.Loader.Registry, entry.Real) {
 		return f, false
 	}
 	name := filepath.Base(entry.Source)
@@ -214,7 +214,7 @@ func libraryMissing(m *checks.Machine, entry icd.Entry, disable string) checks.F
 		return f.Explaining(checks.NoDevice)
 	case !entry.InFile():
 		f = f.Fix("Register the library by its real path.", append(m.Register(candidates[0]), disable)...)
-	case registered(m, m.Stat(candidates[0]).Real):
+	case registered(m.Loader.Registry, m.Stat(candidates[0]).Real):
 		return f.Fix("Another file registers this driver already. Take the stale one out of use.", disable)
 	default:
 		f = f.Fix("Name the library by its real path.", checks.WriteLine(entry.Source, candidates[0]))

@@ -247,6 +247,6 @@ func offHost(d probe.Device) bool { return !d.Properties.OnHost() }
 // missingFrom lists the drivers of other that registry does not load.
 func missingFrom(registry, other icd.Registry) []icd.Entry {
 	return checks.Filter(other.Drivers(), func(entry icd.Entry) bool {
-		return entry.Defect == "" && !slices.ContainsFunc(registry.Drivers(), func(e icd.Entry) bool { return e.Real == entry.Real })
+		return entry.Defect == "" && !registered(registry, entry.Real)
 	})
 }

@@ -47,6 +47,8 @@ func breaks(trial *probe.Trial) bool {
 	return len(trial.Faults) > 0 || slices.ContainsFunc(trial.Devices(), func(d probe.Device) bool { return len(d.Failures()) > 0 })
 }
 
+func mends(trial *probe.Trial) checks.Proof { return checks.ProofOf(trial, !breaks(trial)) }
+
 func clash(m *checks.Machine) []checks.Finding {
 	change, failure, broken := brokenTogether(m)
 	if !broken || slices.ContainsFunc(m.Listed(), probe.Device.Hung) { // nothing may be tried after a hang
@@ -69,11 +71,9 @@ func clash(m *checks.Machine) []checks.Finding {
 	drivers := checks.Filter(m.Drivers, func(d *probe.Driver) bool { return slices.Contains(culprits, d.File()) })
 	if len(drivers) < 2 {
 		f := loaderCrash.Found("OpenCL fails through %s, and each driver works alone", m.Loader.Path).Seen(failure).Run(m.Install(loaderPackages)...)
-		if len(drivers) == 1 && len(all) > 1 {
-			if trial := only(except(all, culprits[0])); trial.Refused == "" && !breaks(trial) {
-				f = f.Seenf("it fails with %s, and works with the other drivers", culprits[0]).
-					Fix("Update that driver or the loader. Until then, take the driver out of use.", checks.Unregister(drivers[0])...).Proved(checks.Proven)
-			}
+		if len(drivers) == 1 && len(all) > 1 && mends(only(except(all, culprits[0]))) == checks.Proven {
+			f = f.Seenf("it fails with %s, and works with the other drivers", culprits[0]).
+				Fix("Update that driver or the loader. Until then, take the driver out of use.", checks.Unregister(drivers[0])...).Proved(checks.Proven)
 		}
 		return []checks.Finding{f.About(together).Explaining(together, checks.NoDevice)}
 	}
@@ -86,7 +86,7 @@ func clash(m *checks.Machine) []checks.Finding {
 	trial := only(except(all, spare.File()))
 	return []checks.Finding{driverClash.Found("%s work alone and fail together", strings.Join(checks.Map(drivers, m.Label), " and ")).
 		Seen(failure).Seen(culprits...).Fix("Keep only one of them registered; "+m.Label(spare)+" has the least to offer.", checks.Unregister(spare)...).
-		Proved(checks.ProofOf(trial, !breaks(trial))).About(together).Explaining(together, checks.NoDevice)}
+		Proved(mends(trial)).About(together).Explaining(together, checks.NoDevice)}
 }
 
 var driverDropped = Rules.Add(checks.Rule{

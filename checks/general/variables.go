@@ -171,7 +171,7 @@ func layers(m *checks.Machine) (found []checks.Finding) {
 	files := m.Glob(cmp.Or(m.Host.Env["OPENCL_LAYER_PATH"], "/etc/OpenCL/layers") + "/*.lay")
 	if change, failure, broken := brokenTogether(m); broken && len(named)+len(files) > 0 {
 		change.Unset, change.Scratch = []string{"OPENCL_LAYERS"}, []string{"OPENCL_LAYER_PATH"}
-		if trial := m.Try(change); trial.Refused == "" && !breaks(trial) {
+		if mends(m.Try(change)) == checks.Proven {
 			commands := checks.Map(files, checks.Disable)
 			if len(named) > 0 {
 				commands = append(commands, checks.Unset("OPENCL_LAYERS"))

@@ -94,7 +94,7 @@ func Explain(log io.Reader, rules []*checks.Rule) ([]checks.Finding, error) {
 		}
 	}
 	for _, c := range s.candidates() {
-		f := c.rule.Found("%s", c.rule.Summary).Seen(c.lines...)
+		f := c.rule.Holds().Seen(c.lines...)
 		switch {
 		case c.weight == 0:
 			symptom(f, true)

@@ -69,7 +69,7 @@ func show(name string, diagnostics []buildlog.Diagnostic) (lines []string) {
 // explain words builds that failed for one cause, and each diagnostic once.
 func explain(rule *checks.Rule, builds []build) checks.Finding {
 	first := builds[0]
-	f := rule.Found("%s", rule.Summary)
+	f := rule.Holds()
 	var diagnostics []buildlog.Diagnostic
 	for _, b := range builds {
 		for _, d := range b.diagnostics {
@@ -103,7 +103,7 @@ func explain(rule *checks.Rule, builds []build) checks.Finding {
 // Build explains how a person's file built on each device.
 func Build(m *checks.Machine) (found []checks.Finding) {
 	builds := map[*checks.Rule][]build{}
-	for _, d := range checks.Filter(m.Listed(), func(d probe.Device) bool { return d.Program != nil }) {
+	for _, d := range m.Programmed() {
 		result := d.Program
 		b := build{m.Source.Path, m.Source.Options, result.Log, result.Status, result.Diagnostics, d}
 		for _, kernel := range result.Kernels {
@@ -127,7 +127,7 @@ func Build(m *checks.Machine) (found []checks.Finding) {
 			found = append(found, explain(rule, builds[rule]))
 		}
 	}
-	if m.AnyReachable() && !slices.ContainsFunc(m.Listed(), func(d probe.Device) bool { return d.Program != nil && d.Program.Result != worker.Skipped }) {
+	if m.AnyReachable() && !slices.ContainsFunc(m.Programmed(), func(d probe.Device) bool { return d.Program.Result != worker.Skipped }) {
 		found = append(found, nothingBuilt.Found("no device could compile %s", m.Source.Path).About(checks.NoDevice))
 	}
 	return found

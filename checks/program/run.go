@@ -119,7 +119,7 @@ const (
 // NeedOf says what to test after a failure.
 func NeedOf(f trace.Failure) Need {
 	switch {
-	case f.Fault != nil && f.Fault.Hung():
+	case f.Hung():
 		return Nothing
 	case looksForDevices(f) || f.Device == "" && !f.Forked:
 		return Machine

@@ -59,6 +59,9 @@ type Failure struct {
 	time uint64
 }
 
+// Hung reports whether the call never returned.
+func (f Failure) Hung() bool { return f.Fault != nil && f.Fault.Hung() }
+
 // Argument is a refused clSetKernelArg.
 type Argument struct {
 	Index uint64 `json:"index"`

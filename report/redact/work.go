@@ -53,8 +53,8 @@ func Work(r *report.Report) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, d := range saved.Listed() {
-		if d.Program != nil && placed(d.Program.Diagnostics) {
+	for _, d := range saved.Programmed() {
+		if placed(d.Program.Diagnostics) {
 			d.Program.Log, d.Program.Output = "", ""
 		}
 	}

@@ -90,7 +90,7 @@ var radeonBound = rules.Add(checks.Rule{
 
 func onRadeon(m *checks.Machine) (found []checks.Finding) {
 	for _, h := range checks.Filter(awaiting(m), func(h host.Hardware) bool { return h.Driver == "radeon" }) {
-		found = append(found, useMesa(m, radeonBound.Found("%s", radeonBound.Summary), h))
+		found = append(found, useMesa(m, radeonBound.Holds(), h))
 	}
 	return found
 }
@@ -115,9 +115,9 @@ func outsideKFD(m *checks.Machine) (found []checks.Finding) {
 			continue
 		}
 		log, id := m.KernelLog(m.Vendor.KernelWords...), fmt.Sprintf("%x:%x", h.Vendor, h.Device)
-		f := notInKFD.Found("%s", notInKFD.Summary).Seen(notInKFD.Heard(log...)...)
+		f := notInKFD.Holds().Seen(notInKFD.Heard(log...)...)
 		if lines := checks.Filter(noAtomics.Heard(log...), func(line string) bool { return strings.Contains(line, id) }); len(lines) > 0 {
-			f = noAtomics.Found("%s", noAtomics.Summary).Seen(lines...)
+			f = noAtomics.Holds().Seen(lines...)
 		}
 		found = append(found, useMesa(m, f.Seen("it has no node in the KFD topology"), h).Explaining(checks.OfNode("/dev/kfd")))
 	}

@@ -17,17 +17,9 @@ var badVariable = rules.Add(checks.Rule{
 	Messages: []checks.Message{checks.Sure("HSA_OVERRIDE_GFX_VERSION").Where(`is invalid`)},
 })
 
-func variables(m *checks.Machine) (found []checks.Finding) {
-	for _, d := range m.DriversOf(rocm) {
-		for _, name := range []string{
-			"ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "HSA_OVERRIDE_GFX_VERSION", "GPU_ENABLE_PAL", "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND",
-		} {
-			if f, guilty := m.Blame(badVariable, d, name); guilty {
-				found = append(found, f)
-			}
-		}
-	}
-	return found
+func variables(m *checks.Machine) []checks.Finding {
+	return m.Blame(badVariable, m.DriversOf(rocm),
+		"ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "HSA_OVERRIDE_GFX_VERSION", "GPU_ENABLE_PAL", "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND")
 }
 
 var mislabelled = rules.Add(checks.Rule{

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/host"
 	"cldoctor/vendors/rusticl"
@@ -133,16 +132,16 @@ var runtimeRelease = regexp.MustCompile(`^2\d\.\d\d\.\d{5}(\.\d+)?\x00`)
 
 func generations(m *checks.Machine) (found []checks.Finding) {
 	for _, h := range checks.Filter(m.InTrouble(), func(h host.Hardware) bool { return generationOf(h) < legacy && m.Idle(h) }) {
-		found = append(found, tooOld.Found("%s", tooOld.Summary).Seen(h.String()).Run(m.Install(m.Fallback())...).Explaining(checks.NoDevice))
+		found = append(found, tooOld.Holds().Seen(h.String()).Run(m.Install(m.Fallback())...).Explaining(checks.NoDevice))
 	}
 	if newer, lost := checks.First(awaiting(m), func(h host.Hardware) bool { return generationOf(h) == current }); lost && len(found) > 0 {
-		found = append(found, hiddenByOld.Found("%s", hiddenByOld.Summary).Guess().Seen(newer.String()).About(checks.OfHardware(newer)).Explaining(m.Blocks(newer)...))
+		found = append(found, hiddenByOld.Holds().Guess().Seen(newer.String()).About(checks.OfHardware(newer)).Explaining(m.Blocks(newer)...))
 	}
 	for _, h := range awaiting(m) {
 		if generationOf(h) != legacy || len(m.DriversOf(neoLegacy)) > 0 {
 			continue
 		}
-		f := legacyRule.Found("%s", legacyRule.Summary).Seen(h.String()).Run(m.Install(rusticl.Packages)...).About(checks.OfHardware(h)).Explaining(m.Blocks(h)...)
+		f := legacyRule.Holds().Seen(h.String()).Run(m.Install(rusticl.Packages)...).About(checks.OfHardware(h)).Explaining(m.Blocks(h)...)
 		switch release := m.Strings(m.Empty(neo)[0].File(), runtimeRelease); {
 		case len(release) == 0:
 			found = append(found, f.Guess())
@@ -167,7 +166,7 @@ func addressSpace(m *checks.Machine) []checks.Finding {
 	if !found || checks.Before(m.Host.Kernel, 6, 8) || m.Reveals(checks.With(checks.About(m.Empty(neo, neoLegacy)[0]), override)) != checks.Proven {
 		return nil
 	}
-	return []checks.Finding{addressRule.Found("%s", addressRule.Summary).Seen(gpu.String(), "the kernel is "+m.Host.Kernel).Proved(checks.Proven).Explaining(m.Blocks(gpu)...)}
+	return []checks.Finding{addressRule.Holds().Seen(gpu.String(), "the kernel is "+m.Host.Kernel).Proved(checks.Proven).Explaining(m.Blocks(gpu)...)}
 }
 
 var maskRule = rules.Add(checks.Rule{
@@ -176,13 +175,11 @@ var maskRule = rules.Add(checks.Rule{
 	Advice: "Unset the variable.", Codes: []cl.Status{cl.PlatformNotFound},
 })
 
-func affinityMask(m *checks.Machine) (found []checks.Finding) {
-	for _, d := range checks.Filter(m.DriversOf(neo, neoLegacy), func(*probe.Driver) bool { return len(m.HardwareOf(m.Vendor)) > 0 }) {
-		if f, guilty := m.Blame(maskRule, d, "ZE_AFFINITY_MASK"); guilty {
-			found = append(found, f)
-		}
+func affinityMask(m *checks.Machine) []checks.Finding {
+	if len(m.HardwareOf(m.Vendor)) == 0 {
+		return nil
 	}
-	return found
+	return m.Blame(maskRule, m.DriversOf(neo, neoLegacy), "ZE_AFFINITY_MASK")
 }
 
 var byPathRule = rules.Add(checks.Rule{
@@ -195,7 +192,7 @@ func staleByPath(m *checks.Machine) (found []checks.Finding) {
 	for _, h := range awaiting(m) {
 		links := m.Glob("/dev/dri/by-path/*")
 		if h.RenderNode != "" && len(links) > 0 && !slices.ContainsFunc(links, func(link string) bool { return m.Stat(link).Real == h.RenderNode }) {
-			found = append(found, byPathRule.Found("%s", byPathRule.Summary).Seenf("no link there leads to %s", h.RenderNode).Explaining(m.Blocks(h)...))
+			found = append(found, byPathRule.Holds().Seenf("no link there leads to %s", h.RenderNode).Explaining(m.Blocks(h)...))
 		}
 	}
 	return found

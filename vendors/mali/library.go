@@ -53,7 +53,7 @@ func variant(m *checks.Machine) []checks.Finding {
 	if !host.Matches(filepath.Base(path), "*-nocl*", "*-without-cl*", "*-minicl*") {
 		return nil
 	}
-	return []checks.Finding{wrongVariant.Found("%s", wrongVariant.Summary).Seen(path).Fix(getLibrary(m)).Explaining(m.Stack()...).Explaining(checks.OfKind(libmali))}
+	return []checks.Finding{wrongVariant.Holds().Seen(path).Fix(getLibrary(m)).Explaining(m.Stack()...).Explaining(checks.OfKind(libmali))}
 }
 
 var interfaceRule = rules.Add(checks.Rule{
@@ -68,7 +68,7 @@ func interfaceMismatch(m *checks.Machine) []checks.Finding {
 	if len(lines) == 0 {
 		return nil
 	}
-	f := interfaceRule.Found("%s", interfaceRule.Summary).Seen(lines...)
+	f := interfaceRule.Holds().Seen(lines...)
 	if version := m.First("/sys/module/*_kbase/version"); version != "" {
 		f = f.Seen("the kernel driver is " + version)
 	}
@@ -101,7 +101,7 @@ func wrongGPU(m *checks.Machine) []checks.Finding {
 	if evidence == nil {
 		return nil
 	}
-	return []checks.Finding{otherGPU.Found("%s", otherGPU.Summary).Seen(evidence...).Seen("the GPU is " + model(m)).Fix(getLibrary(m)).
+	return []checks.Finding{otherGPU.Holds().Seen(evidence...).Seen("the GPU is " + model(m)).Fix(getLibrary(m)).
 		Explaining(m.Stack()...).Explaining(checks.OfKind(libmali))}
 }
 
@@ -121,7 +121,7 @@ func firmware(m *checks.Machine) []checks.Finding {
 	if len(m.InTrouble()) == 0 {
 		return nil
 	}
-	f := firmwareRule.Found("%s", firmwareRule.Summary).Explaining(m.Stack()...).Explaining(checks.OfNode(node))
+	f := firmwareRule.Holds().Explaining(m.Stack()...).Explaining(checks.OfNode(node))
 	if lines := firmwareRule.Heard(m.KernelLog(m.Vendor.KernelWords...)...); len(lines) > 0 {
 		return []checks.Finding{f.Seen(lines...)}
 	}

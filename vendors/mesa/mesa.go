@@ -116,7 +116,7 @@ func notEnabled(m *checks.Machine) (found []checks.Finding) {
 		case len(noLibclc.Heard(trial.Output)) > 0:
 			found = append(found, missingLibclc(m, d).Seen(noLibclc.Heard(trial.Output)...).Explaining(explains...))
 		case len(gpus) > 0 && trial.Refused == "" && !ownDriverExists(m, gpus[0]):
-			found = append(found, cannotDrive.Found("%s", cannotDrive.Summary).Guess().Seen(gpus[0].String()).Seenf("it shows no device with %s=%s either", enable, value).
+			found = append(found, cannotDrive.Holds().Guess().Seen(gpus[0].String()).Seenf("it shows no device with %s=%s either", enable, value).
 				About(checks.OfHardware(gpus[0])).Explaining(explains...))
 		}
 	}
@@ -130,7 +130,7 @@ func missingLibclc(m *checks.Machine, d *probe.Driver) checks.Finding {
 			packages[checks.Debian] = fmt.Sprint("--reinstall libclc-", release[0])
 		}
 	}
-	return noLibclc.Found("%s", noLibclc.Summary).Run(m.Install(packages)...)
+	return noLibclc.Holds().Run(m.Install(packages)...)
 }
 
 // ownDriverExists reports whether the GPU's maker has a driver for it, which is then the better advice.
@@ -148,7 +148,7 @@ var noBitcode = rules.Add(checks.Rule{
 func cloverBitcode(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range m.DriversOf(clover) {
 		if lines := noBitcode.Heard(m.Said(d)...); len(lines) > 0 {
-			found = append(found, noBitcode.Found("%s", noBitcode.Summary).Seen(lines...).Run(checks.Unregister(d)...).Explaining(m.Behind(d)...))
+			found = append(found, noBitcode.Holds().Seen(lines...).Run(checks.Unregister(d)...).Explaining(m.Behind(d)...))
 		}
 	}
 	return found

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/host"
 	"cldoctor/probe/worker"
@@ -32,7 +31,7 @@ func versions(m *checks.Machine) []checks.Finding {
 	if !absent(m) {
 		return nil
 	}
-	path, _ := checks.First(append(checks.Map(m.DriversOf(driver), (*probe.Driver).File), m.OnDisk(driver)...), m.Exists)
+	path, _ := checks.First(m.FilesOf(driver), m.Exists)
 	module, library := moduleVersion(m), dotted.FindString(filepath.Base(m.Stat(path).Real))
 	if module == "" || library == "" || module == library {
 		return nil
@@ -50,13 +49,8 @@ var hidden = rules.Add(checks.Rule{
 	Advice: "Unset the variable, or correct it. Under a batch scheduler, ask for a GPU.", Codes: []cl.Status{cl.PlatformNotFound},
 })
 
-func hiddenDevices(m *checks.Machine) (found []checks.Finding) {
-	for _, d := range m.DriversOf(driver) {
-		if f, guilty := m.Blame(hidden, d, "CUDA_VISIBLE_DEVICES"); guilty {
-			found = append(found, f)
-		}
-	}
-	return found
+func hiddenDevices(m *checks.Machine) []checks.Finding {
+	return m.Blame(hidden, m.DriversOf(driver), "CUDA_VISIBLE_DEVICES")
 }
 
 var minorLine = regexp.MustCompile(`^Device Minor:\s*\d+\s*$`)
@@ -90,7 +84,7 @@ func uvm(m *checks.Machine) []checks.Finding {
 	if m.Host.Container != "" || !m.Exists("/dev/nvidiactl") || m.Exists(uvmNode) || len(m.DriversOf(driver)) == 0 {
 		return nil
 	}
-	f := noUVM.Found("%s", noUVM.Summary).Explaining(checks.OfNode(uvmNode))
+	f := noUVM.Holds().Explaining(checks.OfNode(uvmNode))
 	switch {
 	case len(m.Empty(driver)) > 0:
 		return []checks.Finding{f.Explaining(m.Stack()...)}
@@ -113,6 +107,6 @@ func suspended(m *checks.Machine) []checks.Finding {
 	if !found || len(m.Empty(driver)) == 0 || !slices.ContainsFunc(checks.Release(m.Read("/sys/power/suspend_stats/success").Text), func(n int) bool { return n > 0 }) {
 		return nil
 	}
-	return []checks.Finding{afterSuspend.Found("%s", afterSuspend.Summary).Guess().
+	return []checks.Finding{afterSuspend.Holds().Guess().
 		Seen("the module, the library and the nodes are in order, and the machine has been suspended").About(checks.OfHardware(card)).Explaining(m.Stack()...)}
 }

@@ -88,7 +88,7 @@ func wsl(m *checks.Machine) []checks.Finding {
 	if !inWSL(m) || otherRoute(m) {
 		return nil
 	}
-	return []checks.Finding{wslRule.Found("%s", wslRule.Summary).Seen("the kernel is " + m.Host.Kernel).
+	return []checks.Finding{wslRule.Holds().Seen("the kernel is " + m.Host.Kernel).
 		Run(m.Install(m.Fallback())...).Explaining(m.Stack()...).Explaining(checks.OfKind(driver))}
 }
 
@@ -103,7 +103,7 @@ func jetson(m *checks.Machine) []checks.Finding {
 	if !found || otherRoute(m) {
 		return nil
 	}
-	return []checks.Finding{jetsonRule.Found("%s", jetsonRule.Summary).Seen(board.String()).Run(m.Install(m.Fallback())...).Explaining(m.Stack()...)}
+	return []checks.Finding{jetsonRule.Holds().Seen(board.String()).Run(m.Install(m.Fallback())...).Explaining(m.Stack()...)}
 }
 
 var nouveauBound = rules.Add(checks.Rule{
@@ -115,7 +115,7 @@ var nouveauBound = rules.Add(checks.Rule{
 
 func nouveau(m *checks.Machine) []checks.Finding {
 	card, bound := checks.First(m.InTrouble(), func(h host.Hardware) bool { return h.Driver == "nouveau" })
-	if !bound || len(m.DriversOf(driver))+len(m.OnDisk(driver)) == 0 {
+	if !bound || len(m.FilesOf(driver)) == 0 {
 		return nil
 	}
 	if m.LacksModule("nvidia") { // without nouveau there would be no graphics at all
@@ -123,7 +123,7 @@ func nouveau(m *checks.Machine) []checks.Finding {
 			Fix("Install NVIDIA's whole driver for this kernel, and reboot. Or use Mesa's Rusticl with RUSTICL_ENABLE=nouveau.").Explaining(m.Stack()...).Explaining(checks.OfKind(driver))}
 	}
 	initramfs := map[checks.Distro]string{checks.Debian: "update-initramfs -u", checks.Ubuntu: "update-initramfs -u", checks.Arch: "mkinitcpio -P"}[m.Distro()]
-	return []checks.Finding{nouveauBound.Found("%s", nouveauBound.Summary).Seen(card.String()).
+	return []checks.Finding{nouveauBound.Holds().Seen(card.String()).
 		Run(checks.WriteLine("/etc/modprobe.d/blacklist-nouveau.conf", "blacklist nouveau"), "sudo "+cmp.Or(initramfs, "dracut --force"), "sudo reboot").
 		Explaining(m.Stack()...).Explaining(checks.OfKind(driver))}
 }
@@ -139,7 +139,7 @@ func containerCapabilities(m *checks.Machine) []checks.Finding {
 	if m.Host.Container == "" || !m.Exists("/dev/nvidiactl") || !absent(m) || len(m.OnDisk(driver)) > 0 || m.Resolve("libnvidia-opencl.so.1") != "" {
 		return nil
 	}
-	f := noCompute.Found("%s", noCompute.Summary).Seen("/dev/nvidiactl exists, and libnvidia-opencl.so.1 does not")
+	f := noCompute.Holds().Seen("/dev/nvidiactl exists, and libnvidia-opencl.so.1 does not")
 	if value, set := m.Env("NVIDIA_DRIVER_CAPABILITIES"); set {
 		f = f.Seen("NVIDIA_DRIVER_CAPABILITIES=" + value)
 	}

@@ -42,7 +42,7 @@ var other = rules.Add(checks.Rule{
 
 func simulation(m *checks.Machine) (found []checks.Finding) {
 	if m.Run.Simulation.Missing {
-		f := missing.Found("%s", missing.Summary).Run(m.Install(checks.Packages{checks.Debian: "oclgrind"})...)
+		f := missing.Holds().Run(m.Install(checks.Packages{checks.Debian: "oclgrind"})...)
 		if f.Remedy.Commands == nil {
 			f = f.Run("conda install -c conda-forge oclgrind")
 		}

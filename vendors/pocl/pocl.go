@@ -110,15 +110,9 @@ var badVariable = rules.Add(checks.Rule{
 	Messages: []checks.Message{checks.Sure("no devices found. POCL_DEVICES=")},
 })
 
-func variables(m *checks.Machine) (found []checks.Finding) {
-	for _, d := range broken(m) {
-		for _, name := range []string{"POCL_DEVICES", "POCL_EXTRA_BUILD_FLAGS", "POCL_OFFLINE_COMPILE", "POCL_PATH_CLANG", "POCL_LLVM_CPU_NAME", "POCL_KERNELLIB_NAME"} {
-			if f, guilty := m.Blame(badVariable, d, name); guilty {
-				found = append(found, f)
-			}
-		}
-	}
-	return found
+func variables(m *checks.Machine) []checks.Finding {
+	return m.Blame(badVariable, broken(m),
+		"POCL_DEVICES", "POCL_EXTRA_BUILD_FLAGS", "POCL_OFFLINE_COMPILE", "POCL_PATH_CLANG", "POCL_LLVM_CPU_NAME", "POCL_KERNELLIB_NAME")
 }
 
 var noLinker = rules.Add(checks.Rule{
@@ -190,7 +184,7 @@ var wrongProcessor = rules.Add(checks.Rule{
 func illegalInstruction(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range m.DevicesFrom(driver) {
 		if failures := d.Failures(); len(failures) > 0 && failures[0].Fault != nil && failures[0].Fault.Signal == "SIGILL" {
-			found = append(found, wrongProcessor.Found("%s", wrongProcessor.Summary).Guess().Seen(d.Name()+": "+failures[0].Detail).Explaining(checks.OfDevice(d)))
+			found = append(found, wrongProcessor.Holds().Guess().Seen(d.Name()+": "+failures[0].Detail).Explaining(checks.OfDevice(d)))
 		}
 	}
 	return found

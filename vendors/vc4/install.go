@@ -59,15 +59,14 @@ var noICD = rules.Add(checks.Rule{
 })
 
 func noICDInterface(m *checks.Machine) []checks.Finding {
-	drivers := m.DriversOf(vc4cl)
-	paths := append(checks.Map(drivers, (*probe.Driver).File), m.OnDisk(vc4cl)...)
+	paths := m.FilesOf(vc4cl)
 	if !isOldPi(m) || len(paths) == 0 || slices.ContainsFunc(m.DevicesFrom(vc4cl), probe.Device.Reachable) {
 		return nil
 	}
 	if m.Library(paths[0]).Defect != "" || len(m.Strings(paths[0], regexp.MustCompile(`clIcdGetPlatformIDsKHR`))) > 0 {
 		return nil
 	}
-	return []checks.Finding{noICD.Found("%s", noICD.Summary).Seenf("%s has no clIcdGetPlatformIDsKHR", paths[0]).
+	return []checks.Finding{noICD.Holds().Seenf("%s has no clIcdGetPlatformIDsKHR", paths[0]).
 		Explaining(m.Stack()...).Explaining(checks.OfKind(vc4cl))}
 }
 
@@ -90,7 +89,7 @@ func needsRoot(m *checks.Machine) (found []checks.Finding) {
 		if len(said) == 0 || m.Host.Root {
 			continue
 		}
-		f := rootOnly.Found("%s", rootOnly.Summary).Seen(said...).Explaining(m.Stack()...).Explaining(checks.OfNode("/dev/vchiq"), checks.OfNode("/dev/vcio"))
+		f := rootOnly.Holds().Seen(said...).Explaining(m.Stack()...).Explaining(checks.OfNode("/dev/vchiq"), checks.OfNode("/dev/vcio"))
 		// These switches count when they are set at all, even to 0.
 		forcing := checks.Filter([]string{"VC4CL_EXECUTE_REGISTER_POKING", "VC4CL_MEMORY_MAILBOX"}, func(name string) bool { _, set := m.Env(name); return set })
 		if len(forcing) > 0 {

@@ -82,19 +82,23 @@ func commentOut(f checks.Finding, overlays []setting) checks.Finding {
 	return f.Fix("Switch to the legacy graphics stack. This turns off desktop OpenGL.", commands...)
 }
 
-func installed(m *checks.Machine) bool { return len(m.DriversOf(vc4cl))+len(m.OnDisk(vc4cl)) > 0 }
+func installed(m *checks.Machine) bool { return len(m.FilesOf(vc4cl)) > 0 }
 
 func kmsConflict(m *checks.Machine) []checks.Finding {
-	if !isOldPi(m) || !installed(m) || !liveStack(m).kms() {
+	if !isOldPi(m) || !installed(m) {
+		return nil
+	}
+	live := liveStack(m)
+	if !live.kms() {
 		return nil
 	}
 	path, settings := readConfig(m)
-	f := kmsRule.Found("%s", kmsRule.Summary).Seen(liveStack(m).evidence...)
+	f := kmsRule.Holds().Seen(live.evidence...)
 	if overlays := kmsOverlays(settings); len(overlays) > 0 {
 		f = commentOut(f, overlays)
 		f.Remedy.Commands = append(f.Remedy.Commands, "sudo reboot")
 	} else if path != "" {
-		f = rebootPending.Found("the edit is made, and only a reboot is missing").Seen(liveStack(m).evidence...).Seenf("%s loads no KMS overlay on this board", path)
+		f = rebootPending.Found("the edit is made, and only a reboot is missing").Seen(live.evidence...).Seenf("%s loads no KMS overlay on this board", path)
 	} else {
 		f = f.Seen("no config.txt can be read here")
 	}
@@ -139,7 +143,7 @@ func wedged(m *checks.Machine) []checks.Finding {
 	if !isOldPi(m) || !installed(m) || len(wedgeSigns(m)) == 0 {
 		return nil
 	}
-	return []checks.Finding{wedgedRule.Found("%s", wedgedRule.Summary).Seen("kernel log: " + wedgeSigns(m)[0]).About(firmware).
+	return []checks.Finding{wedgedRule.Holds().Seen("kernel log: " + wedgeSigns(m)[0]).About(firmware).
 		Explaining(m.Stack()...).Explaining(checks.Program)}
 }
 
@@ -174,5 +178,5 @@ func laterPiGraphics(m *checks.Machine) []checks.Finding {
 	if !slices.ContainsFunc(m.Hardware, isLaterBoard) || slices.ContainsFunc(m.Hardware, isV3D) {
 		return nil
 	}
-	return []checks.Finding{noKMS.Found("%s", noKMS.Summary).Seen("the device tree has no enabled V3D node").Explaining(checks.NoDevice)}
+	return []checks.Finding{noKMS.Holds().Seen("the device tree has no enabled V3D node").Explaining(checks.NoDevice)}
 }

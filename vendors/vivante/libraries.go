@@ -51,8 +51,9 @@ func underlinkedSymbols(m *checks.Machine) map[*probe.Driver]library.Unresolved 
 func isGAL(path string) bool { return strings.HasPrefix(filepath.Base(path), "libGAL") }
 
 func underlinked(m *checks.Machine) (found []checks.Finding) {
+	symbols := underlinkedSymbols(m)
 	for _, d := range m.Drivers {
-		unresolved, lacking := underlinkedSymbols(m)[d]
+		unresolved, lacking := symbols[d]
 		if !lacking {
 			continue
 		}
@@ -109,5 +110,5 @@ func versions(m *checks.Machine) []checks.Finding {
 	if len(said) == 0 {
 		return nil
 	}
-	return []checks.Finding{mismatch.Found("%s", mismatch.Summary).Seen(slices.Compact(said)...).Explaining(m.Stack()...)}
+	return []checks.Finding{mismatch.Holds().Seen(slices.Compact(said)...).Explaining(m.Stack()...)}
 }

@@ -68,7 +68,7 @@ func withoutOpenCL(m *checks.Machine) []checks.Finding {
 	if !plain || len(m.DevicesFrom(runtime)) > 0 {
 		return nil
 	}
-	f := noOpenCL.Found("%s", noOpenCL.Summary).Seen(chip.String()).Run(m.Install(m.Fallback())...).Explaining(m.Stack()...).Explaining(checks.OfKind(runtime))
+	f := noOpenCL.Holds().Seen(chip.String()).Run(m.Install(m.Fallback())...).Explaining(m.Stack()...).Explaining(checks.OfKind(runtime))
 	if chip.Is("fsl,imx6dl", "fsl,imx6s", "fsl,imx6sx") {
 		f = f.Guess()
 	}
@@ -87,7 +87,7 @@ func etnaviv(m *checks.Machine) []checks.Finding {
 	if !bound || !m.Troubled(gpu) || slices.ContainsFunc(m.Hardware, isPlainChip) {
 		return nil
 	}
-	f := etnavivBound.Found("%s", etnavivBound.Summary).Seen(gpu.String()).Run(m.Install(m.Fallback())...).Explaining(m.Stack()...).Explaining(checks.OfKind(runtime))
+	f := etnavivBound.Holds().Seen(gpu.String()).Run(m.Install(m.Fallback())...).Explaining(m.Stack()...).Explaining(checks.OfKind(runtime))
 	if len(m.Find([]string{"libGAL*.so"}, runtime.Folders...)) == 0 { // nobody meant to use the vendor's stack
 		f = f.As(checks.Info)
 	}

@@ -109,7 +109,7 @@ func zocl(m *checks.Machine) []checks.Finding {
 	if !found || len(cards(m)) > 0 || len(m.DriversOf(xrt)) == 0 || len(m.DevicesFrom(xrt)) > 0 {
 		return nil
 	}
-	return []checks.Finding{noZocl.Found("%s", noZocl.Summary).Seen(board.String()).Explaining(m.Stack()...)}
+	return []checks.Finding{noZocl.Holds().Seen(board.String()).Explaining(m.Stack()...)}
 }
 
 // sameShell compares names across their spellings. A header cuts a name at 63 characters.

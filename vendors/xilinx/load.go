@@ -81,7 +81,7 @@ func refusalOf(m *checks.Machine) (worker.Outcome, bool) {
 	if failure := refusedLoad(m); failure != nil {
 		return worker.Outcome{Probe: worker.Loading, Detail: failure.Function + " returned " + failure.Status.String() + " on " + failure.Device, Output: failure.Binary.NotXclbin}, true
 	}
-	d, failed := checks.First(m.Listed(), func(d probe.Device) bool { return m.Xclbin != nil && d.Program != nil && d.Program.Bad() })
+	d, failed := checks.First(m.Programmed(), func(d probe.Device) bool { return m.Xclbin != nil && d.Program.Bad() })
 	if !failed {
 		return worker.Outcome{}, false
 	}
@@ -91,12 +91,12 @@ func refusalOf(m *checks.Machine) (worker.Outcome, bool) {
 func explainRefusal(m *checks.Machine, file *xclbin.File) []checks.Finding {
 	outcome, failed := refusalOf(m)
 	switch {
-	case m.Loads && !slices.ContainsFunc(m.Listed(), func(d probe.Device) bool { return d.Program != nil }):
-		return []checks.Finding{notLoaded.Found("%s", notLoaded.Summary).About(checks.OfKind(xrt))}
+	case m.Loads && len(m.Programmed()) == 0:
+		return []checks.Finding{notLoaded.Holds().About(checks.OfKind(xrt))}
 	case !failed:
 		return nil
 	case outcome.Probe == worker.CreatingKernels || outcome.Probe == worker.Answering:
-		return []checks.Finding{wrongAnswer.Found("%s", wrongAnswer.Summary).Seen(outcome.Detail, checks.Indent(outcome.Output))}
+		return []checks.Finding{wrongAnswer.Holds().Seen(outcome.Detail, checks.Indent(outcome.Output))}
 	case file == nil:
 		return []checks.Finding{wrongFormat.Found("the program passed no valid xclbin").Seen(outcome.Output, outcome.Detail).
 			Fix("Check the file that the program reads: cldoctor xclbin FILE").Explaining(checks.Program)}
@@ -105,13 +105,13 @@ func explainRefusal(m *checks.Machine, file *xclbin.File) []checks.Finding {
 	var found []checks.Finding
 	for _, rule := range []*checks.Rule{wrongShell, wrongFormat, notReady, cardSaysNo} {
 		if lines := rule.Heard(outcome.Output); len(lines) > 0 {
-			found = append(found, rule.Found("%s", rule.Summary).Seen(lines...).About(refusal).Explaining(refusal))
+			found = append(found, rule.Holds().Seen(lines...).About(refusal).Explaining(refusal))
 		}
 	}
 	for _, f := range driverVersion(m) {
 		found = append(found, f.Guess().About(refusal))
 	}
-	f := refused.Found("%s", refused.Summary).Seen(outcome.Detail, checks.Indent(outcome.Output)).Seen("the file is for "+file.Shell).
+	f := refused.Holds().Seen(outcome.Detail, checks.Indent(outcome.Output)).Seen("the file is for "+file.Shell).
 		Fix("Nothing that cldoctor can compare speaks against the file. The kernel log has the driver's reason.", "sudo dmesg | tail")
 	if log := m.KernelLog(m.Vendor.KernelWords...); len(log) > 0 {
 		f = f.Seen("kernel log: " + strings.Join(log[max(0, len(log)-3):], "\nkernel log: "))

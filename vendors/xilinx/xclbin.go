@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/host"
 	"cldoctor/probe/trace"
@@ -132,7 +131,7 @@ func holdAgainstCards(m *checks.Machine) []checks.Finding {
 	switch {
 	case taker && !refused: // the other cards are for other work
 		against = checks.Map(against, func(f checks.Finding) checks.Finding { return f.As(checks.Info) })
-	case len(found)+len(against) == 0 && !refused && !slices.ContainsFunc(m.Listed(), func(d probe.Device) bool { return d.Program != nil }):
+	case len(found)+len(against) == 0 && !refused && len(m.Programmed()) == 0:
 		found = append(found, fits.Found("there is no card here to hold the xclbin against").Fix("Run this again on the machine with the card."))
 	}
 	if refused || m.Loads {

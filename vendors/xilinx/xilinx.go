@@ -146,7 +146,7 @@ func releases(m *checks.Machine) (driver, runtime string, differ bool) {
 		version, _, _ := strings.Cut(m.Read("/sys/module/"+module+"/version").Line(), ",")
 		driver = cmp.Or(driver, strings.TrimPrefix(version, "v"))
 	}
-	library, found := checks.First(append(checks.Map(m.DriversOf(xrt), (*probe.Driver).File), m.OnDisk(xrt)...), m.Exists)
+	library, found := checks.First(m.FilesOf(xrt), m.Exists)
 	if driver == "" || !found {
 		return driver, "", false
 	}
