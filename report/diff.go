@@ -58,11 +58,12 @@ func (d *Diff) add(section string, before, after facts) {
 	}
 }
 
+// devices leaves out those of trials: programs do not have them, and little was asked about them.
 func (r *Report) devices() []probe.Device {
 	if r.Facts == nil {
 		return nil
 	}
-	return slices.SortedStableFunc(slices.Values(r.Devices()), func(a, b probe.Device) int {
+	return slices.SortedStableFunc(slices.Values(r.Listed()), func(a, b probe.Device) int {
 		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Properties.PCIAddress(), b.Properties.PCIAddress()))
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"cldoctor/checks"
+	"cldoctor/checks/require"
 	"cldoctor/probe/battery"
 )
 
@@ -70,7 +71,7 @@ func (s selection) wantsProbe(probe string) bool {
 
 func (s selection) wantsFinding(id string) bool {
 	// A probe that was asked for must not fail unreported, and neither must a requirement.
-	implied := id == "require.unmet" || id == noMatch.ID ||
+	implied := id == require.UnmetID || id == noMatch.ID ||
 		named(id, fromProbes...) && slices.ContainsFunc(s.only, func(term string) bool { return namesAny(term, battery.Probes()) })
 	return !named(id, s.skip...) && (len(s.only) == 0 || named(id, s.only...) || implied)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cldoctor/checks"
+	"cldoctor/checks/require"
 	"cldoctor/probe"
 	"cldoctor/probe/battery"
 	"cldoctor/probe/library"
@@ -18,7 +19,7 @@ func verdict(m *checks.Machine, result *checks.Result) checks.Verdict {
 	v := checks.Verdict{Drivers: []checks.DriverVerdict{}, Devices: []checks.DeviceVerdict{}}
 	v.OK = !slices.ContainsFunc(result.Findings, func(f checks.Finding) bool { return f.Severity.AtLeast(result.Request.FailOn) })
 	if m == nil {
-		v.Summary = "Nothing in the log is recognised."
+		v.Summary = "Nothing in the log is recognised. On that machine, try cldoctor check, or cldoctor run -- PROGRAM."
 		if len(result.Findings) > 0 {
 			v.Summary = "The log has " + checks.Count(len(result.Findings), "lead") + ", the likeliest first. To be sure, run cldoctor check on that machine."
 		}
@@ -127,6 +128,8 @@ func summary(m *checks.Machine, result *checks.Result, devices []checks.DeviceVe
 		ran += " as root"
 	}
 	switch {
+	case working > 0 && errors == 1 && result.Findings[0].ID == require.UnmetID:
+		return sentence("OpenCL works here, but not as required", ran)
 	case working > 0 && errors > 0:
 		return sentence("OpenCL works only in part here", ran)
 	case working > 0:

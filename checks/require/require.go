@@ -13,8 +13,11 @@ import (
 // Rules are this package's findings.
 var Rules checks.Rules
 
+// UnmetID is the finding for a requirement that is missed.
+const UnmetID = "require.unmet"
+
 var unmet = Rules.Add(checks.Rule{
-	ID: "require.unmet", Severity: checks.Error, Summary: "no device meets the requirements",
+	ID: UnmetID, Severity: checks.Error, Summary: "no device meets the requirements",
 	Why:    "A requirement is met only by a device that satisfies all the terms, that programs can reach, and that has just passed its kernels.",
 	Advice: "Fix any fault above, run the job on another machine, or ask for less.",
 })
