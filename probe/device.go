@@ -72,6 +72,11 @@ func (d Device) Failures() []worker.Outcome {
 	return slices.DeleteFunc(slices.Clone(d.Probes), func(o worker.Outcome) bool { return !o.Bad() })
 }
 
+// SteadyFailures lists those that failed at every try. Only they can be traced to a cause by a trial.
+func (d Device) SteadyFailures() []worker.Outcome {
+	return slices.DeleteFunc(d.Failures(), worker.Outcome.Intermittent)
+}
+
 // Outcome is what one probe did. Its Result is "" if it was not asked for.
 func (d Device) Outcome(probe string) worker.Outcome {
 	if i := slices.IndexFunc(d.Probes, func(o worker.Outcome) bool { return o.Probe == probe }); i >= 0 {
@@ -83,6 +88,15 @@ func (d Device) Outcome(probe string) worker.Outcome {
 // Passed reports whether its compiler built something new, which ran, and nothing failed.
 func (d Device) Passed() bool {
 	return d.Outcome(battery.Fresh).Result == worker.Passed && len(d.Failures()) == 0
+}
+
+// RunsKernels reports whether its compiler built something new, which ran, whatever else fails.
+func (d Device) RunsKernels() bool {
+	fresh := d.Outcome(battery.Fresh)
+	if fresh.Result != worker.Passed && !fresh.Intermittent() {
+		return false
+	}
+	return !slices.ContainsFunc(d.Probes, func(o worker.Outcome) bool { return o.Steady() && battery.Fundamental(o.Probe) })
 }
 
 // Hung reports whether a call on the device never returned.

@@ -56,7 +56,7 @@ func (m *Machine) Exercise() {
 			tasks = append(tasks, func() { m.runFresh(r) })
 		}
 	}
-	sideBySide(tasks...)
+	m.sideBySide(tasks...)
 	for _, r := range runs {
 		r.Probes = merge(r.fresh, r.rest)
 	}
@@ -105,7 +105,7 @@ func (m *Machine) takeTurns(runs []*deviceRun) {
 			}
 		})
 	}
-	sideBySide(tasks...)
+	m.sideBySide(tasks...)
 }
 
 func timedOut(outcomes []worker.Outcome) bool {
@@ -116,7 +116,7 @@ func (m *Machine) leftAlone(d Device) string {
 	driver := m.Driver(d.Platform.Driver)
 	switch {
 	case driver != nil && driver.Hung():
-		return "its driver hung while listing it"
+		return "its driver hung in " + driver.Faults[len(driver.Faults)-1].Call.String()
 	case driver != nil && driver.Aborted:
 		return "its driver crashed while listing it"
 	case len(m.Vetoes) > 0 && d.Platform.Properties.Name() == "":
@@ -126,13 +126,16 @@ func (m *Machine) leftAlone(d Device) string {
 }
 
 func (m *Machine) battery(s worker.Subject) ([]worker.Outcome, *battery.WorkGroup) {
-	return m.live.Runner.Exercise(m.live.ctx, s, func(probe string) bool { return probe != battery.Fresh && m.live.Wants(probe) })
+	return m.live.Runner.Exercise(m.live.ctx, s, func(probe string) bool { return !isFresh(probe) && m.live.Wants(probe) })
 }
+
+// isFresh picks the probes that use the fresh kernel.
+func isFresh(probe string) bool { return probe == battery.Fresh || probe == battery.Repeat }
 
 // fresh builds in a private cache: the real one would hide a broken compiler, and grow with each run.
 func (m *Machine) fresh(s worker.Subject) []worker.Outcome {
-	s.Scratch = slices.Concat(s.Scratch, m.live.CacheVariables)
-	outcomes, _ := m.live.Runner.Exercise(m.live.ctx, s, func(probe string) bool { return probe == battery.Fresh && m.live.Wants(probe) })
+	s.Scratch = slices.Concat(s.Scratch, m.live.Runner.CacheVariables)
+	outcomes, _ := m.live.Runner.Exercise(m.live.ctx, s, func(probe string) bool { return isFresh(probe) && m.live.Wants(probe) })
 	return outcomes
 }
 
@@ -145,7 +148,7 @@ func (m *Machine) runFresh(r *deviceRun) {
 	together := r.subject(m.loaderTarget())
 	together.Position.Platform, _ = strconv.Atoi(r.Platform.Number)
 	r.fresh = m.fresh(together)
-	if i := slices.IndexFunc(r.fresh, worker.Outcome.Bad); i >= 0 && !timedOut(r.fresh) {
+	if i := slices.IndexFunc(r.fresh, worker.Outcome.Steady); i >= 0 && !timedOut(r.fresh) {
 		failure := r.fresh[i]
 		if r.fresh = m.fresh(alone); !slices.ContainsFunc(r.fresh, worker.Outcome.Bad) {
 			failure.Probe = ThroughLoader
@@ -168,7 +171,7 @@ func merge(first, second []worker.Outcome) []worker.Outcome {
 		switch i := slices.IndexFunc(all, func(o worker.Outcome) bool { return o.Probe == outcome.Probe }); {
 		case i < 0:
 			all = append(all, outcome)
-		case !all[i].Bad():
+		case !all[i].Bad() || outcome.Graver(all[i]):
 			all[i] = outcome
 		}
 	}
@@ -183,7 +186,7 @@ func (m *Machine) TryProgram(d Device, program worker.Program) {
 		return
 	}
 	s := m.alone(d)
-	s.Scratch = m.live.CacheVariables // some caches miss a change in an included file
+	s.Scratch = m.live.Runner.CacheVariables // some caches miss a change in an included file
 	d.Program = m.live.Runner.TryProgram(m.live.ctx, s, program)
 }
 

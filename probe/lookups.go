@@ -13,18 +13,20 @@ import (
 // Lookups holds the answers to the questions that checks asked, by question.
 // They are asked only when they matter, so a healthy machine has few.
 type Lookups struct {
-	Paths      map[string]host.File         `json:"paths,omitempty"`
-	Files      map[string]host.File         `json:"files,omitempty"`
-	Globs      map[string][]string          `json:"globs,omitempty"`
-	Nodes      map[string]host.Node         `json:"nodes,omitempty"`
-	Workplaces map[string]host.Workplace    `json:"workplaces,omitempty"`
-	KernelLog  map[string][]string          `json:"kernel_log,omitempty"`
-	Libraries  map[string]library.Analysis  `json:"libraries,omitempty"`
-	Resolved   map[string]string            `json:"resolved,omitempty"`
-	Searches   map[string][]string          `json:"searches,omitempty"`
-	Definers   map[string][]library.Definer `json:"definers,omitempty"`
-	Strings    map[string][]string          `json:"strings,omitempty"`
-	Registries map[string]icd.Registry      `json:"registries,omitempty"`
+	Paths         map[string]host.File         `json:"paths,omitempty"`
+	Files         map[string]host.File         `json:"files,omitempty"`
+	Globs         map[string][]string          `json:"globs,omitempty"`
+	Nodes         map[string]host.Node         `json:"nodes,omitempty"`
+	Workplaces    map[string]host.Workplace    `json:"workplaces,omitempty"`
+	KernelLog     map[string][]string          `json:"kernel_log,omitempty"`
+	Libraries     map[string]library.Analysis  `json:"libraries,omitempty"`
+	Resolved      map[string]string            `json:"resolved,omitempty"`
+	Searches      map[string][]string          `json:"searches,omitempty"`
+	Definers      map[string][]library.Definer `json:"definers,omitempty"`
+	Strings       map[string][]string          `json:"strings,omitempty"`
+	Registries    map[string]icd.Registry      `json:"registries,omitempty"`
+	Exports       map[string][]string          `json:"exports,omitempty"`
+	Installations map[string]host.Installation `json:"installations,omitempty"`
 }
 
 func ask[T any](m *Machine, answers *map[string]T, question string, find func(*live) T) T {
@@ -43,6 +45,15 @@ func ask[T any](m *Machine, answers *map[string]T, question string, find func(*l
 		m.Asked++
 	}
 	return answer
+}
+
+// Optionally asks questions that a check can do without, and reports whether they
+// were answered. An older report that lacks the answers is then still judged.
+func (m *Machine) Optionally(ask func()) (answered bool) {
+	before := m.Unanswered
+	ask()
+	answered, m.Unanswered = m.Unanswered == before, before
+	return answered
 }
 
 // Stat looks at a path without opening it.
@@ -136,6 +147,22 @@ func (m *Machine) Definers(missing library.Unresolved, folders ...string) []libr
 // Strings lists the matches of pattern inside a binary file.
 func (m *Machine) Strings(path string, pattern *regexp.Regexp) []string {
 	return ask(m, &m.Lookups.Strings, path+" holds "+pattern.String(), func(l *live) []string { return library.Strings(l.Root, path, pattern) })
+}
+
+// Exports lists those of the symbols that a library itself defines.
+func (m *Machine) Exports(path string, symbols ...string) []string {
+	question := path + " defines " + strings.Join(symbols, " ")
+	return ask(m, &m.Lookups.Exports, question, func(l *live) []string { return l.linker.Defined(path, symbols) })
+}
+
+// Installation is what apt says of installing packages. A tree is not asked.
+func (m *Machine) Installation(packages ...string) host.Installation {
+	if !m.Running() {
+		return host.Installation{}
+	}
+	return ask(m, &m.Lookups.Installations, strings.Join(packages, " "), func(l *live) host.Installation {
+		return host.AskApt(l.ctx, packages)
+	})
 }
 
 // Registry is what the loader in use would find in a folder, with no variable set.

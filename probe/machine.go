@@ -41,8 +41,8 @@ type Plan struct {
 	Root host.Root
 	// Library replaces the libOpenCL that the search would find.
 	Library string
-	// Variables are those to record, and CacheVariables those that move a driver's cache.
-	Variables, CacheVariables []string
+	// Variables are patterns for the names of those to record.
+	Variables []string
 	// LoaderFolders is where vendors' toolkits keep loaders of their own. Without any, only the search path is looked at.
 	LoaderFolders []string
 	Hardware      func(host.Hardware) bool

@@ -15,12 +15,12 @@ import (
 	"cldoctor/probe/worker"
 )
 
-// sideBySide runs tasks at once, as far as cores and free memory allow.
-func sideBySide(tasks ...func()) {
+// sideBySide runs tasks at once, as far as cores, free memory and limits allow.
+func (m *Machine) sideBySide(tasks ...func()) {
 	const workerMemory = 400 << 20 // a compiler at work
-	width := runtime.GOMAXPROCS(0)
-	if len(tasks) > 1 {
-		width = max(1, min(width, int(host.FreeMemory()/workerMemory)))
+	width := 1
+	if len(tasks) > 1 && m.Host.Limits.Processes == 0 {
+		width = max(1, min(runtime.GOMAXPROCS(0), int(host.FreeMemory()/workerMemory)))
 	}
 	var group errgroup.Group
 	group.SetLimit(width)
@@ -73,7 +73,7 @@ func (m *Machine) Survey(depth cl.Depth) {
 			}
 		})
 	}
-	sideBySide(tasks...)
+	m.sideBySide(tasks...)
 	m.Platforms = append(m.Platforms, slices.Concat(found...)...)
 
 	switch {

@@ -80,6 +80,10 @@ func (m *Machine) Try(change Change) *Trial {
 	if i := slices.IndexFunc(m.Trials, func(t *Trial) bool { return t.Change.key() == change.key() }); i >= 0 {
 		return m.Trials[i]
 	}
+	if m.live == nil && change.ListOnly { // a saved trial that went further has listed them too
+		change.ListOnly = false
+		return m.Try(change)
+	}
 	trial := &Trial{Change: change}
 	switch {
 	case !m.Running():
@@ -154,8 +158,8 @@ func (m *Machine) run(trial *Trial) {
 		return
 	}
 	if drivers != nil {
-		folder, remove := worker.NewScratch()
-		defer remove()
+		folder := worker.NewScratch()
+		defer func() { _ = os.RemoveAll(folder) }()
 		if err := register(folder, drivers); err != nil {
 			trial.Refused = "there is no place for a private vendors folder"
 			return

@@ -1,23 +1,40 @@
 package battery
 
 import (
+	"encoding/binary"
 	"math"
 	"math/rand/v2"
 
 	"cldoctor/probe/cl"
 )
 
-func basicCases() []Case {
+func basicCases(device cl.Properties) []Case {
 	return []Case{
-		kernel(Fresh, func() piece { return countFrom(rand.IntN(1 << 30)) }),
-		kernel(Simplest, func() piece { return countFrom(7) }),
+		kernel(Fresh, func() piece { return countFrom(rand.IntN(1<<30), pair) }),
+		{Name: Repeat, Probe: Repeat},
+		kernel(Simplest, func() piece { return countFrom(7, pair) }),
+		kernel(LargeKernel, func() piece { return countFrom(11, cl.Range{Global: []int{manyItems(device)}}) }),
 	}
 }
 
-func countFrom(first int) piece {
+// manyItems is as many work-items as programs launch, and yet done in a moment.
+func manyItems(device cl.Properties) int {
+	const few = 1 << 12
+	// These can take milliseconds for each work-group, and the GC2000 counts only to 65535.
+	if device.Embedded() || device.Type() == cl.Simulator {
+		return few
+	}
+	return largeSize(device) / uintType.size
+}
+
+func countFrom(first int, shape cl.Range) piece {
+	want := make([]byte, shape.Global[0]*uintType.size)
+	for i := range shape.Global[0] {
+		binary.LittleEndian.PutUint32(want[i*uintType.size:], uint32(first+3*i))
+	}
 	return piece{
-		file: "run.cl", fields: fields{Number: first}, shape: pair,
-		args: []argument{output("uint", 8)}, expect: uints(int64(first), int64(first+3)),
+		file: "run.cl", fields: fields{Number: first}, shape: shape,
+		args: []argument{output("uint", len(want))}, expect: expectation{scalar: uintType, want: want},
 	}
 }
 

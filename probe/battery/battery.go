@@ -17,9 +17,21 @@ const (
 	Fresh = "kernel.fresh"
 	// Simplest is the kernel to try when many fail: if it fails too, none can pass.
 	Simplest = "kernel.run"
+	// Repeat launches one kernel many times in one process.
+	Repeat = "kernel.repeat"
+	// LargeKernel and LargeBuffer are of the size that programs use.
+	LargeKernel = "kernel.large"
+	LargeBuffer = "buffer.large"
 	// Limit searches for the largest work-group that runs.
 	Limit = "workgroup.limit"
+
+	smallBuffer = "buffer.write-read"
 )
+
+// Fundamental reports whether no program can work on a device that fails a probe.
+func Fundamental(probe string) bool {
+	return slices.Contains([]string{Context, smallBuffer, Fresh, Simplest}, probe)
+}
 
 // Case is the smallest thing that can be tried. Most probes have one; a vector
 // probe has one for each width.
@@ -33,7 +45,7 @@ type Case struct {
 	Unsupported string
 
 	direct func(*session) error // either this, or
-	kernel func() piece         // a part of the shared program
+	kernel func() piece         // a part of the shared program; Repeat and Limit have neither
 }
 
 // Cases lists the battery for a device, foundations first.
@@ -41,11 +53,12 @@ func Cases(device cl.Properties) []Case {
 	return slices.Concat(
 		[]Case{
 			direct(Context, func(*session) error { return nil }), // passes once a session has opened
-			direct("buffer.write-read", writeAndRead),
+			direct(smallBuffer, writeAndRead),
 			direct("buffer.copy", copyBuffer),
 			direct("buffer.map", mapBuffer),
+			direct(LargeBuffer, largeBuffer),
 		},
-		basicCases(), vectorCases(device), memoryCases(device), mathCases(device), workGroupCases(device),
+		basicCases(device), vectorCases(device), memoryCases(device), mathCases(device), workGroupCases(device),
 	)
 }
 
@@ -78,11 +91,20 @@ func hasOpenCL11(device cl.Properties) bool {
 	return device.Version() >= 11 && cl.ParseVersion(device.Text("CL_DEVICE_OPENCL_C_VERSION")) != 10
 }
 
-// smallGroup is a size that any kernel can have, and more than 1 wherever possible.
-func smallGroup(device cl.Properties, dimension int) int {
-	size := min(2, device.Number("CL_DEVICE_MAX_WORK_GROUP_SIZE"))
-	if sizes := device.Numbers("CL_DEVICE_MAX_WORK_ITEM_SIZES"); dimension < len(sizes) {
-		size = min(size, sizes[dimension])
+// sameByteOrder marks a case that passes a value unsupported on a big-endian
+// device: OpenCL leaves open whether the driver or the program swaps its bytes.
+func (c Case) sameByteOrder(device cl.Properties) Case {
+	return c.needs(!isBigEndian(device), "defined byte order for arguments")
+}
+
+func isBigEndian(device cl.Properties) bool { return device.Denies("CL_DEVICE_ENDIAN_LITTLE") }
+
+// largeSize is a megapixel of 32-bit values, or less where memory is scarce.
+func largeSize(device cl.Properties) int {
+	const usual, least = 4 << 20, 64 << 10
+	size := usual
+	for size > least && uint64(size) > device.Number("CL_DEVICE_MAX_MEM_ALLOC_SIZE")/8 {
+		size /= 2
 	}
-	return max(1, int(size))
+	return size
 }

@@ -7,24 +7,30 @@ import (
 )
 
 // pattern is longer than a page, and its period divides no power of two.
-func pattern(seed int) expectation {
-	return expectation{scalar: ucharType, want: series(5000, func(i int) byte { return byte((i + seed) % 251) })}
+func pattern(seed int) expectation { return patternOf(5000, seed) }
+
+func patternOf(size, seed int) expectation {
+	return expectation{scalar: ucharType, want: series(size, func(i int) byte { return byte((i + seed) % 251) })}
 }
 
-func writeAndRead(s *session) error {
-	buffer, err := s.NewBuffer(pattern(1).want)
+func writeAndRead(s *session) error { return s.roundTrip(pattern(1)) }
+
+func largeBuffer(s *session) error { return s.roundTrip(patternOf(largeSize(s.device), 6)) }
+
+func (s *session) roundTrip(data expectation) error {
+	buffer, err := s.BufferWith(data.want)
 	if err != nil {
 		return err
 	}
-	return pattern(1).heldBy(buffer)
+	return data.heldBy(buffer)
 }
 
 func copyBuffer(s *session) error {
-	from, err := s.NewBuffer(pattern(2).want)
+	from, err := s.BufferWith(pattern(2).want)
 	if err != nil {
 		return err
 	}
-	to, err := s.NewBuffer(pattern(3).want)
+	to, err := s.BufferWith(pattern(3).want)
 	if err != nil {
 		return err
 	}
@@ -35,7 +41,7 @@ func copyBuffer(s *session) error {
 }
 
 func mapBuffer(s *session) error {
-	buffer, err := s.NewBuffer(pattern(4).want)
+	buffer, err := s.BufferWith(pattern(4).want)
 	if err != nil {
 		return err
 	}

@@ -11,33 +11,44 @@ func uints(values ...int64) expectation {
 }
 
 func memoryCases(device cl.Properties) []Case {
-	shape := grid(device, 1)
-	items, size := shape.Global[0], shape.Local[0]
-	local := argument{inLocal, "__local uint *", make([]byte, size*uintType.size)}
-	sumUpTo := func(n int) int64 { return int64(n * (n + 1) / 2) }
-
 	return []Case{
-		kernel("memory.constant", func() piece {
-			in := argument{inBuffer, "__constant uint *", uintType.integers(100, 1000)}
-			return piece{file: "constant.cl", shape: pair, args: []argument{output("uint", 8), in}, expect: uints(700, 11000)}
-		}),
-		kernel("memory.local", func() piece {
-			values := series(items, func(i int) int64 { return int64(100 + i) })
-			before := shared("uint", uintType.integers(values...))
-			for group := range slices.Chunk(values, size) {
-				slices.Reverse(group)
-			}
-			return piece{file: "local.cl", shape: shape, args: []argument{before, local}, expect: uints(values...)}
-		}),
-		kernel("atomic.global", func() piece {
-			return piece{file: "atomic_global.cl", shape: shape, args: []argument{shared("uint", uintType.integers(0))}, expect: uints(sumUpTo(items))}
-		}).needs(device.Has("cl_khr_global_int32_base_atomics"), "global atomics"),
-		kernel("atomic.local", func() piece {
-			want := uints(slices.Repeat([]int64{sumUpTo(size)}, items)...)
-			return piece{file: "atomic_local.cl", shape: shape, args: []argument{output("uint", len(want.want)), local}, expect: want}
-		}).needs(device.Has("cl_khr_local_int32_base_atomics"), "local atomics"),
-		kernel("image", func() piece { return transposeImage(grid(device, 2)) }).needs(device.Bool("CL_DEVICE_IMAGE_SUPPORT"), "images"),
+		kernel("memory.constant", constantMemory),
+		grouped("memory.local", grid(device, 1), localMemory),
+		grouped("atomic.global", grid(device, 1), globalAtomic).needs(device.Has("cl_khr_global_int32_base_atomics"), "global atomics"),
+		grouped("atomic.local", grid(device, 1), localAtomic).needs(device.Has("cl_khr_local_int32_base_atomics"), "local atomics"),
+		grouped("image", grid(device, 2), transposeImage).needs(device.Bool("CL_DEVICE_IMAGE_SUPPORT"), "images"),
 	}
+}
+
+func constantMemory() piece {
+	in := argument{inBuffer, "__constant uint *", uintType.integers(100, 1000)}
+	return piece{file: "constant.cl", shape: pair, args: []argument{output("uint", 8), in}, expect: uints(700, 11000)}
+}
+
+func localUints(shape cl.Range) argument {
+	return argument{inLocal, "__local uint *", make([]byte, shape.Local[0]*uintType.size)}
+}
+
+func localMemory(shape cl.Range) piece {
+	values := series(shape.Global[0], func(i int) int64 { return int64(100 + i) })
+	before := shared("uint", uintType.integers(values...))
+	for group := range slices.Chunk(values, shape.Local[0]) {
+		slices.Reverse(group)
+	}
+	return piece{file: "local.cl", shape: shape, args: []argument{before, localUints(shape)}, expect: uints(values...)}
+}
+
+func sumUpTo(n int) int64 { return int64(n * (n + 1) / 2) }
+
+func globalAtomic(shape cl.Range) piece {
+	total := shared("uint", uintType.integers(0))
+	return piece{file: "atomic_global.cl", shape: shape, args: []argument{total}, expect: uints(sumUpTo(shape.Global[0]))}
+}
+
+func localAtomic(shape cl.Range) piece {
+	want := uints(slices.Repeat([]int64{sumUpTo(shape.Local[0])}, shape.Global[0])...)
+	args := []argument{output("uint", len(want.want)), localUints(shape)}
+	return piece{file: "atomic_local.cl", shape: shape, args: args, expect: want}
 }
 
 const imageSide = 4

@@ -32,6 +32,8 @@ type piece struct {
 	expect expectation
 
 	name, extension string
+	// reshape, if set, makes the same function's piece for smaller groups.
+	reshape func(cl.Range) piece
 }
 
 // fields are what a kernel file can refer to.
@@ -97,14 +99,15 @@ func (l launch) bytesWith(p piece) int {
 
 func alignUp(n, to int) int { return (n + to - 1) / to * to }
 
-// pack puts each piece into the first kernel of its shape that has room.
-func pack(pieces []piece, device cl.Properties) []launch {
+// pack puts each piece into the first kernel of its shape that has room. most
+// bounds the pieces in one kernel, unless it is 0.
+func pack(pieces []piece, device cl.Properties, most int) []launch {
 	// The lowest limits of the embedded and the full profile. More would gain little.
 	room := int(min(max(device.Number("CL_DEVICE_MAX_PARAMETER_SIZE"), 256), 1024))
 	var launches []launch
 	for _, p := range pieces {
 		i := slices.IndexFunc(launches, func(l launch) bool {
-			return reflect.DeepEqual(l.pieces[0].shape, p.shape) && l.bytesWith(p) <= room
+			return reflect.DeepEqual(l.pieces[0].shape, p.shape) && l.bytesWith(p) <= room && len(l.pieces) != most
 		})
 		if i < 0 {
 			i, launches = len(launches), append(launches, launch{parameterBytes: pointerSize})
@@ -114,18 +117,17 @@ func pack(pieces []piece, device cl.Properties) []launch {
 	return launches
 }
 
-// layout gives the kernel's first buffer, and where each piece's part starts.
-func (l launch) layout() (data []byte, offsets []int) {
+// layout gives the size of the kernel's first buffer, and where each piece's part starts.
+func (l launch) layout() (size int, offsets []int) {
 	const widestVector = 128
-	data = make([]byte, widestVector) // never empty
+	size = widestVector // never empty
 	for _, p := range l.pieces {
-		offsets = append(offsets, len(data))
+		offsets = append(offsets, size)
 		if first := p.args[0]; first.passing == inShared {
-			data = append(data, first.data...)
-			data = append(data, make([]byte, alignUp(len(data), widestVector)-len(data))...)
+			size = alignUp(size+len(first.data), widestVector)
 		}
 	}
-	return data, offsets
+	return size, offsets
 }
 
 func kernelName(index int) string { return fmt.Sprintf("probe%d", index) }

@@ -9,148 +9,153 @@ import (
 
 // Observer hears of a run as it goes, so that a crash loses nothing.
 type Observer interface {
-	// Begin names the cases that the next calls serve.
+	// Begin names the cases that the next step serves.
 	Begin(cases []string)
-	// Done gives a case's result: nil, or the wrong values.
+	// Suspect does the same within a step.
+	Suspect(cases []string)
+	// Done gives a case's result: nil, or what was wrong.
 	Done(name string, wrong error)
 	// Compiled gives the log of a build that failed.
 	Compiled(log string)
 	Measured(WorkGroup)
 }
 
+// Job is the cases to try in one context.
+type Job struct {
+	Cases []string
+	// MostPieces, unless it is 0, bounds the pieces in a kernel, and gives each kernel a program of its own.
+	MostPieces int
+}
+
 type session struct {
 	*cl.Context
 	device   cl.Properties
 	observer Observer
+	launches int
 }
 
-// Run tries the named cases. It stops at the first call that fails, because some
-// drivers fail everything after it; the cases last begun are those to suspect.
-func Run(context *cl.Context, properties cl.Properties, names []string, observer Observer) error {
-	s := &session{context, properties, observer}
-
+// Run does a job. It stops at the first call that fails, because some drivers
+// fail everything after it; the cases last named to the observer are those to suspect.
+func Run(context *cl.Context, properties cl.Properties, job Job, observer Observer) error {
+	s := &session{Context: context, device: properties, observer: observer}
 	var pieces []piece
 	for _, c := range Cases(properties) {
 		switch {
-		case !slices.Contains(names, c.Name), c.Name == Limit:
+		case !slices.Contains(job.Cases, c.Name):
 		case c.kernel != nil:
 			p := c.kernel()
 			p.name = c.Name
 			pieces = append(pieces, p)
-		default:
-			if err := s.runDirect(c); err != nil {
+		case c.direct != nil:
+			if err := s.step(c.Name, func() error { return c.direct(s) }); err != nil {
 				return err
 			}
 		}
 	}
-	search := slices.Contains(names, Limit)
-	if len(pieces) == 0 && !search {
-		return nil
-	}
-	return s.runProgram(pieces, search)
-}
 
-func (s *session) runDirect(c Case) error {
-	s.observer.Begin([]string{c.Name})
-	err := c.direct(s)
-	if _, wrong := errors.AsType[mismatch](err); err != nil && !wrong {
-		return err
+	whole := program{repeat: slices.Contains(job.Cases, Repeat), search: slices.Contains(job.Cases, Limit)}
+	if whole.repeat && len(pieces) == 0 {
+		pieces = []piece{countFrom(7, pair)}
+		pieces[0].name = Repeat
 	}
-	s.observer.Done(c.Name, err)
-	return nil
-}
-
-func namesOf(pieces []piece) []string {
-	return series(len(pieces), func(i int) string { return pieces[i].name })
-}
-
-// runProgram builds one program for all the pieces and the work-group search.
-func (s *session) runProgram(pieces []piece, search bool) error {
-	launches, names := pack(pieces, s.device), namesOf(pieces)
-	text, err := source(launches)
-	if err != nil {
-		return err
+	whole.launches = pack(pieces, properties, job.MostPieces)
+	programs := []program{whole}
+	if job.MostPieces > 0 {
+		programs = whole.apart()
 	}
-	if search {
-		text, names = text+limitSource, append(names, Limit)
-	}
-	s.observer.Begin(names)
-	program, err := s.NewProgram(text)
-	if err != nil {
-		return err
-	}
-	if err := program.Build(""); err != nil {
-		s.observer.Compiled(program.Log())
-		return err
-	}
-	for index, l := range launches {
-		s.observer.Begin(namesOf(l.pieces))
-		if err := s.launch(program, kernelName(index), l); err != nil {
+	for _, p := range programs {
+		if err := s.runProgram(p); err != nil {
 			return err
 		}
 	}
-	if !search {
-		return nil
-	}
-	return s.runDirect(direct(Limit, func(s *session) error { return s.searchLimit(program) }))
-}
-
-func (s *session) launch(program cl.Program, name string, l launch) error {
-	kernel, err := program.Kernel(name)
-	if err != nil {
-		return err
-	}
-	data, offsets := l.layout()
-	results, err := s.bind(kernel, 0, argument{passing: inBuffer, data: data})
-	if err != nil {
-		return err
-	}
-	own, index := make([]cl.Memory, len(l.pieces)), 1
-	for i, p := range l.pieces {
-		for j, arg := range p.args {
-			if arg.passing == inShared {
-				continue
-			}
-			memory, err := s.bind(kernel, index, arg)
-			if err != nil {
-				return err
-			}
-			if index++; j == 0 {
-				own[i] = memory
-			}
-		}
-	}
-	if err := kernel.Run(l.pieces[0].shape); err != nil {
-		return err
-	}
-	if data, err = results.Read(); err != nil {
-		return err
-	}
-	for i, p := range l.pieces {
-		got := data[offsets[i]:]
-		if p.args[0].passing != inShared {
-			if got, err = own[i].Read(); err != nil {
-				return err
-			}
-		}
-		s.observer.Done(p.name, p.expect.compare(got))
-	}
 	return nil
 }
 
-func (s *session) bind(kernel cl.Kernel, index int, arg argument) (memory cl.Memory, err error) {
-	switch arg.passing {
-	case byValue:
-		return memory, kernel.SetValue(index, arg.data)
-	case inLocal:
-		return memory, kernel.SetLocal(index, len(arg.data))
-	case readImage, writeImage:
-		memory, err = s.NewImage(imageSide, arg.data, arg.passing == writeImage)
-	default:
-		memory, err = s.NewBuffer(arg.data)
+// step tries a case that stands alone, and returns only an error that ends the job.
+func (s *session) step(name string, try func() error) error {
+	s.observer.Begin([]string{name})
+	err := try()
+	if _, unsteady := errors.AsType[Unsteady](err); err != nil && !unsteady && !isMismatch(err) {
+		return err
 	}
+	s.observer.Done(name, err)
+	return nil
+}
+
+func isMismatch(err error) bool {
+	_, wrong := errors.AsType[mismatch](err)
+	return wrong
+}
+
+// program is what one build serves.
+type program struct {
+	launches []launch
+	// repeat launches the first kernel again and again, and search adds the one for Limit.
+	repeat, search bool
+}
+
+// apart gives each kernel a program of its own.
+func (p program) apart() (programs []program) {
+	for i, l := range p.launches {
+		programs = append(programs, program{launches: []launch{l}, repeat: p.repeat && i == 0})
+	}
+	return append(programs, program{search: p.search})
+}
+
+func (s *session) runProgram(p program) error {
+	text, err := source(p.launches)
 	if err != nil {
-		return memory, err
+		return err
 	}
-	return memory, kernel.SetMemory(index, memory)
+	var names []string
+	for _, l := range p.launches {
+		names = append(names, l.names()...)
+	}
+	if p.search {
+		text, names = text+limitSource, append(names, Limit)
+	}
+	if names == nil {
+		return nil
+	}
+	s.observer.Begin(names)
+	built, err := s.NewProgram(text)
+	if err != nil {
+		return err
+	}
+	if err := built.Build(""); err != nil {
+		s.observer.Compiled(built.Log())
+		return err
+	}
+	for index, l := range p.launches {
+		if err := s.runKernel(built, index, l, p.repeat && index == 0); err != nil {
+			return err
+		}
+	}
+	if !p.search {
+		return nil
+	}
+	return s.step(Limit, func() error { return s.searchLimit(built) })
+}
+
+func (s *session) runKernel(built cl.Program, index int, l launch, repeat bool) error {
+	s.observer.Begin(l.names())
+	kernel, err := built.Kernel(kernelName(index))
+	if err != nil {
+		return err
+	}
+	l = l.fittedTo(kernel)
+	if l.pieces[0].name != Repeat {
+		wrong, err := s.launch(kernel, l, s.observer.Suspect)
+		if err != nil {
+			return err
+		}
+		for i, p := range l.pieces {
+			s.observer.Done(p.name, wrong[i])
+		}
+		repeat = repeat && errors.Join(wrong...) == nil
+	}
+	if !repeat {
+		return nil
+	}
+	return s.step(Repeat, func() error { return s.repeat(kernel, l) })
 }

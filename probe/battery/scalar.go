@@ -1,9 +1,11 @@
 package battery
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"cldoctor/probe/cl"
 )
@@ -72,6 +74,15 @@ func (s scalar) bits(data []byte, index int) uint64 {
 	return binary.LittleEndian.Uint64(word[:])
 }
 
+// swapped is data with the bytes of each element in the other order.
+func (s scalar) swapped(data []byte) []byte {
+	data = slices.Clone(data)
+	for element := range slices.Chunk(data, s.size) {
+		slices.Reverse(element)
+	}
+	return data
+}
+
 func (s scalar) format(bits uint64) string {
 	switch s {
 	case floatType:
@@ -98,6 +109,9 @@ type mismatch string
 func (m mismatch) Error() string { return string(m) }
 
 func (e expectation) compare(got []byte) error {
+	if bytes.HasPrefix(got, e.want) {
+		return nil
+	}
 	count, wrong, first := len(e.want)/e.size, 0, ""
 	for i := range count {
 		have, want := e.bits(got, i), e.bits(e.want, i)

@@ -70,11 +70,15 @@ func vectorCases(device cl.Properties) []Case {
 			for _, width := range []int{2, 3, 4, 8, 16} {
 				probe, v := "vector."+form.name+"."+s.name, vector{s, width}
 				c := Case{Name: fmt.Sprint(probe, ".", width), Probe: probe, Vector: v.String(), kernel: func() piece { return form.piece(v) }}
-				cases = append(cases, c.needs(offered, s.name).needs(modern || width != 3, "3-vectors").needs(byteStores || s.size >= 4, "byte stores"))
+				c = c.needs(offered, s.name).needs(modern || width != 3, "3-vectors").needs(byteStores || s.size >= 4, "byte stores")
+				if form.name == "value" {
+					c = c.sameByteOrder(device)
+				}
+				cases = append(cases, c)
 			}
 		}
 	}
-	return append(cases, kernel("argument.struct", structArgument))
+	return append(cases, kernel("argument.struct", structArgument).sameByteOrder(device))
 }
 
 // structArgument has fields that need padding between them.

@@ -2,7 +2,7 @@ package battery
 
 import (
 	_ "embed"
-	"errors"
+	"fmt"
 	"slices"
 
 	"cldoctor/probe/cl"
@@ -21,36 +21,61 @@ type WorkGroup struct {
 	Refusal string `json:"refusal,omitempty"`
 }
 
-// grid is a launch of several groups. Pieces that share one share a kernel.
+// grid is a launch of several small groups. Pieces that share one share a kernel.
 func grid(device cl.Properties, dimensions int) cl.Range {
-	local := []int{smallGroup(device, 0), smallGroup(device, 1), smallGroup(device, 2)}
-	if device.Number("CL_DEVICE_MAX_WORK_GROUP_SIZE") < 8 {
-		local[1], local[2] = 1, 1
+	local := []int{2, 2, 2}[:dimensions]
+	for d, most := range device.Numbers("CL_DEVICE_MAX_WORK_ITEM_SIZES") {
+		if d < dimensions && most < 2 {
+			local[d] = 1
+		}
 	}
-	return cl.Range{Global: []int{imageSide, imageSide, 2 * local[2]}[:dimensions], Local: local[:dimensions]}
+	shape := cl.Range{Global: []int{imageSide, imageSide, imageSide}[:dimensions], Local: local}
+	return within(shape, device.Number("CL_DEVICE_MAX_WORK_GROUP_SIZE"))
+}
+
+// within flattens a shape's groups, last dimension first, until they have at most limit work-items.
+func within(shape cl.Range, limit uint64) cl.Range {
+	shape.Local = slices.Clone(shape.Local)
+	for d := len(shape.Local) - 1; d >= 0 && uint64(product(shape.Local)) > limit; d-- {
+		shape.Local[d] = 1
+	}
+	return shape
+}
+
+func product(sizes []int) int {
+	items := 1
+	for _, size := range sizes {
+		items *= size
+	}
+	return items
+}
+
+// grouped is a case whose right answer depends on its groups, which may have to shrink once it is compiled.
+func grouped(name string, shape cl.Range, build func(cl.Range) piece) Case {
+	return kernel(name, func() piece {
+		p := build(shape)
+		p.reshape = build
+		return p
+	})
 }
 
 func workGroupCases(device cl.Properties) []Case {
 	shifted, free := grid(device, 2), grid(device, 1)
 	shifted.Offset, free.Local = []int{5, 9}, nil
-	in := func(shape cl.Range) func() piece { return func() piece { return where(shape) } }
+	has3D := device.Number("CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS") >= 3
 	return []Case{
-		kernel("workgroup.1d", in(grid(device, 1))),
-		kernel("workgroup.2d", in(grid(device, 2))),
-		kernel("workgroup.3d", in(grid(device, 3))).needs(device.Number("CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS") >= 3, "third dimension"),
-		kernel("workgroup.offset", in(shifted)).needs(hasOpenCL11(device), "global offsets"),
-		kernel("workgroup.null-local", in(free)),
+		grouped("workgroup.1d", grid(device, 1), where),
+		grouped("workgroup.2d", grid(device, 2), where),
+		grouped("workgroup.3d", grid(device, 3), where).needs(has3D, "third dimension"),
+		grouped("workgroup.offset", shifted, where).needs(hasOpenCL11(device), "global offsets"),
+		grouped("workgroup.null-local", free, where),
 		{Name: Limit, Probe: Limit},
 	}
 }
 
 func where(shape cl.Range) piece {
-	items := 1
-	for _, size := range shape.Global {
-		items *= size
-	}
 	var want []int64
-	for item := range items {
+	for item := range product(shape.Global) {
 		var globalID, localID, groupID int
 		for d, size := range shape.Global {
 			position := item % size
@@ -113,14 +138,34 @@ func (s *session) searchLimit(program cl.Program) error {
 			tooLarge, found.Refusal = size, err.Error()
 		}
 	}
+	if found.Runs < min(found.DeviceClaims, found.KernelClaims) {
+		if err := s.confirmLimit(kernel, found); err != nil {
+			return err
+		}
+	}
 	found.Runs = s.groupShape(found.Runs).items()
 	s.observer.Measured(found)
 	return nil
 }
 
+// confirmLimit makes sure that it is the size that fails, and not some launches of any size.
+func (s *session) confirmLimit(kernel cl.Kernel, found WorkGroup) error {
+	const rounds = 3
+	for range rounds {
+		if err := s.runGroup(kernel, found.Runs); err != nil {
+			return err
+		}
+	}
+	for range rounds {
+		if s.runGroup(kernel, found.Runs+1) == nil {
+			return mismatch(fmt.Sprintf("a group of %d failed, and then ran: %s", found.Runs+1, found.Refusal))
+		}
+	}
+	return nil
+}
+
 func meansTooLarge(err error) bool {
-	_, wrong := errors.AsType[mismatch](err)
-	return wrong || slices.Contains([]cl.Status{cl.InvalidWorkGroupSize, cl.InvalidWorkItemSize, cl.OutOfResources}, cl.StatusOf(err))
+	return isMismatch(err) || slices.Contains([]cl.Status{cl.InvalidWorkGroupSize, cl.InvalidWorkItemSize, cl.OutOfResources}, cl.StatusOf(err))
 }
 
 type groupShape struct{ columns, rows int }
@@ -145,6 +190,7 @@ func (s *session) groupShape(size int) groupShape {
 func (s *session) runGroup(kernel cl.Kernel, size int) error {
 	shape := s.groupShape(size)
 	want := uints(slices.Repeat([]int64{int64(shape.items())}, shape.items())...)
+	want.want = s.inDeviceOrder(uintType, want.want)
 	out, err := s.bind(kernel, 0, argument{passing: inBuffer, data: make([]byte, len(want.want))})
 	if err != nil {
 		return err

@@ -44,11 +44,12 @@ var styles = sync.OnceValue(func() (styles []*regexp.Regexp) {
 	const level, message = `(?:fatal |catastrophic )?(?P<level>error|warning|fatal)`, `(?P<message>.+)`
 	const place = `(?P<file>.*?):(?P<line>\d+):(?P<column>\d+)(?: <Spelling=.*?:\d+>)?`
 	for _, style := range []string{
-		place + `: ` + level + `: ` + message,                                  // clang, and so NVIDIA, Intel, Mesa and Mali
-		level + `: ` + place + `: ` + message,                                  // PoCL
-		`\((?P<line>\d+):(?P<column>\d+)\) : ` + level + ` : ` + message,       // Vivante
-		`"(?P<file>[^"]*)", line (?P<line>\d+): ` + level + `: ` + message,     // AMD before ROCm
-		`(?:ptxas [^:]*?|<[^>]*>:(?:\d+:)* )?(?i:` + level + `) *: ` + message, // no place, or none in the source
+		place + `: ` + level + `: ` + message,                                                                                   // clang, and so NVIDIA, Intel, Mesa and Mali
+		level + `: ` + place + `: ` + message,                                                                                   // PoCL
+		`\((?P<line>\d+):(?P<column>\d+)\) : ` + level + ` : ` + message,                                                        // Vivante
+		`"(?P<file>[^"]*)", line (?P<line>\d+): ` + level + `: ` + message,                                                      // AMD before ROCm
+		`(?:Linker|Scanner|Parser|Instruction Mapping|Normalizer|Optimizer|Label/Register Mapping|Code Generation): ` + message, // VC4C
+		`(?:ptxas [^:]*?|<[^>]*>:(?:\d+:)* )?(?i:` + level + `) *: ` + message,                                                  // no place, or none in the source
 	} {
 		styles = append(styles, regexp.MustCompile("^"+style+"$"))
 	}
@@ -58,14 +59,31 @@ var styles = sync.OnceValue(func() (styles []*regexp.Regexp) {
 // driversOwnNames are what compilers call the source that they were handed.
 var driversOwnNames = []string{"<*>", "[0-9]", "[0-9][0-9]*[0-9]", "[0-9][0-9]", "input.cl", "program.cl", "tempfile*", "CompileSource", "OCL*.cl", "BC-src-code", "vc4c-*", "."}
 
+var (
+	// relayed is what VC4C puts before clang's first line, and before each entry of its own log.
+	relayed = regexp.MustCompile(`^(Pre-compilation: Error in precompilation: |\[[EW]\] \w{3} \w{3} [ \d:]{11} \d{4}: )`)
+	frame   = regexp.MustCompile(`(?m)^.*\[E\] .* \(\d+\) .*\[0x[0-9a-f]+\].*\n?`)
+)
+
+// unusedInclude is how ROCm's linking step complains of every -I, cldoctor's own included.
+const unusedInclude = "argument unused during compilation: '-I"
+
+// Tidy removes the backtraces that VC4C logs for an ordinary error in a kernel.
+func Tidy(log string) string {
+	if !strings.Contains(log, "[E] ") {
+		return log
+	}
+	return frame.ReplaceAllString(log, "")
+}
+
 // Parse lists a log's diagnostics, each once. It takes their lines from source,
 // and from included files, whose relative names start at folder.
 func Parse(log, source, folder string) []Diagnostic {
 	var found []Diagnostic
 	files := map[string][]string{"": sourceLines(source)}
 	for line := range strings.Lines(log) {
-		d, ok := parseLine(strings.TrimSpace(line))
-		if !ok {
+		d, ok := parseLine(relayed.ReplaceAllString(strings.TrimSpace(line), ""))
+		if !ok || strings.HasPrefix(d.Message, unusedInclude) {
 			continue
 		}
 		if d.File != "" && !filepath.IsAbs(d.File) {

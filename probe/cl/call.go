@@ -1,40 +1,10 @@
-// Package cl is a thin OpenCL binding that opens its library at run time, with
-// the names of OpenCL's error codes and properties. Only workers call into it.
+// Package cl is a thin OpenCL binding whose calls are made in another process,
+// with the names of OpenCL's error codes and properties.
 package cl
-
-/*
-#cgo CFLAGS: -Wall
-#cgo LDFLAGS: -ldl
-#include <stdint.h>
-
-typedef uintptr_t word;
-
-// Every argument of these calls fits a register, and a callee ignores extra ones.
-static word call_words(word fn, const word *a) {
-	return ((word (*)(word, word, word, word, word, word, word, word, word, word, word))fn)(
-		a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
-}
-
-// A cl_bitfield is 64 bits wide on 32-bit machines too, which moves what follows it.
-static word call_bitfield1(word fn, const word *a) {
-	return ((word (*)(word, uint64_t, word, word, word, word, word, word))fn)(
-		a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]);
-}
-static word call_bitfield2(word fn, const word *a) {
-	return ((word (*)(word, word, uint64_t, word))fn)(a[0], a[1], a[2], a[3]);
-}
-static word call_bitfield3(word fn, const word *a) {
-	return ((word (*)(word, word, word, uint64_t, word, word, word, word, word, word))fn)(
-		a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9]);
-}
-
-static word word_at(word address, int index) { return ((const word *)address)[index]; }
-*/
-import "C"
 
 import (
 	"fmt"
-	"unsafe"
+	"slices"
 )
 
 // entry is an OpenCL function. None is newer than OpenCL 1.0.
@@ -78,16 +48,7 @@ var (
 	enqueueNDRangeKernel    = entry{"clEnqueueNDRangeKernel", 59, 0}
 )
 
-// WordSize is the size of size_t and of a handle.
-const WordSize = int(unsafe.Sizeof(uintptr(0)))
-
-// api is the functions of one platform.
-type api struct {
-	find     func(entry) uintptr
-	announce func(Call)
-}
-
-// Call names an OpenCL call that is about to be made.
+// Call names a call into a driver.
 type Call struct {
 	Function string `json:"function"`
 	Property string `json:"property,omitempty"`
@@ -115,90 +76,81 @@ func errorOf(function string, status Status) error {
 	return &Error{function, status}
 }
 
-//go:uintptrescapes
-func invoke(function uintptr, bitfield int, args ...uintptr) uintptr {
-	var words [11]C.word
-	for i, arg := range args {
-		words[i] = C.word(arg)
-	}
-	switch fn := C.word(function); bitfield {
-	case 1:
-		return uintptr(C.call_bitfield1(fn, &words[0]))
-	case 2:
-		return uintptr(C.call_bitfield2(fn, &words[0]))
-	case 3:
-		return uintptr(C.call_bitfield3(fn, &words[0]))
-	default:
-		return uintptr(C.call_words(fn, &words[0]))
-	}
+// api is the functions of one platform.
+type api struct {
+	remote
+	find func(entry) uintptr
 }
 
-func wordAt(address uintptr, index int) uintptr {
-	return uintptr(C.word_at(C.word(address), C.int(index)))
-}
-
-// prepare announces a call and returns its function.
-func (a *api) prepare(e entry, property string) (uintptr, error) {
-	a.announce(Call{e.name, property})
-	if function := a.find(e); function != 0 {
-		return function, nil
+// invoke makes a call and returns what it returns.
+func (a *api) invoke(e entry, property string, args ...Argument) (uintptr, error) {
+	a.Announce(Call{e.name, property})
+	function := a.find(e)
+	if function == 0 && a.Err() == nil {
+		return 0, fmt.Errorf("the driver has no %s", e.name)
 	}
-	return 0, fmt.Errorf("the driver has no %s", e.name)
+	result := a.Invoke(function, e.bitfield, args...)
+	return result, a.Err()
 }
 
 // call is for functions that return their status.
-//
-//go:uintptrescapes
-func (a *api) call(e entry, args ...uintptr) error {
-	function, err := a.prepare(e, "")
+func (a *api) call(e entry, args ...Argument) error { return a.callAbout(e, "", args...) }
+
+func (a *api) callAbout(e entry, property string, args ...Argument) error {
+	status, err := a.invoke(e, property, args...)
 	if err != nil {
 		return err
 	}
-	return errorOf(e.name, Status(invoke(function, e.bitfield, args...)))
+	return errorOf(e.name, Status(status))
 }
 
 // create is for functions that return an object, and their status through a last argument.
-//
-//go:uintptrescapes
-func (a *api) create(e entry, args ...uintptr) (uintptr, error) {
-	function, err := a.prepare(e, "")
+func (a *api) create(e entry, args ...Argument) (uintptr, error) {
+	status := out(make([]byte, 4))
+	handle, err := a.invoke(e, "", append(args, status)...)
 	if err != nil {
 		return 0, err
 	}
-	var status Status
-	handle := invokeAfter(function, e.bitfield, args, uintptr(unsafe.Pointer(&status)))
-	if handle == 0 && status == Success {
-		return 0, fmt.Errorf("%s reported success and returned NULL", e.name)
+	if err := errorOf(e.name, Status(status.number())); err != nil || handle != 0 {
+		return handle, err
 	}
-	return handle, errorOf(e.name, status)
-}
-
-// invokeAfter appends arguments that may point at Go memory.
-//
-//go:uintptrescapes
-func invokeAfter(function uintptr, bitfield int, first []uintptr, rest ...uintptr) uintptr {
-	return invoke(function, bitfield, append(first[:len(first):len(first)], rest...)...)
+	return 0, fmt.Errorf("%s reported success and returned NULL", e.name)
 }
 
 // maxAnswer bounds what a driver can make us allocate.
 const maxAnswer = 16 << 20
 
 // info makes a clGet*Info call. With a size of 0 it asks for the size first.
-func (a *api) info(e entry, property string, size uintptr, subject ...uintptr) ([]byte, error) {
-	function, err := a.prepare(e, property)
-	if err != nil {
-		return nil, err
-	}
+func (a *api) info(e entry, property string, size uintptr, subject ...Argument) ([]byte, error) {
 	if size == 0 {
-		status := Status(invokeAfter(function, 0, subject, 0, 0, uintptr(unsafe.Pointer(&size))))
-		if status != Success || size == 0 { // NVIDIA 470 refuses to fetch an empty list
-			return nil, errorOf(e.name, status)
+		needed := outWord(0)
+		err := a.callAbout(e, property, append(subject, null, null, needed)...)
+		size = needed.number()
+		if err != nil || size == 0 { // NVIDIA 470 refuses to fetch an empty list
+			return nil, err
 		}
 		if size > maxAnswer {
 			return nil, &Error{e.name, OutOfHostMemory}
 		}
 	}
-	value, written := make([]byte, size), size
-	status := Status(invokeAfter(function, 0, subject, size, uintptr(unsafe.Pointer(&value[0])), uintptr(unsafe.Pointer(&written))))
-	return value[:min(size, written)], errorOf(e.name, status)
+	value, written := make([]byte, size), outWord(size)
+	err := a.callAbout(e, property, append(subject, word(size), out(value), written)...)
+	return value[:min(size, written.number())], err
+}
+
+// maxHandles bounds the count that a driver can claim.
+const maxHandles = 4096
+
+// list calls a function that ends in (capacity, handles, count), and drops NULLs.
+func (a *api) list(e entry, subject ...Argument) ([]uintptr, error) {
+	count := out(make([]byte, 4))
+	if err := a.call(e, append(subject, null, null, count)...); err != nil || count.number() == 0 {
+		return nil, err
+	}
+	capacity := min(count.number(), maxHandles)
+	all := make([]byte, int(capacity)*WordSize)
+	if err := a.call(e, append(subject, word(capacity), out(all), null)...); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(wordsIn(all), func(handle uintptr) bool { return handle == 0 }), nil
 }

@@ -1,9 +1,6 @@
 package cl
 
-import (
-	"slices"
-	"unsafe"
-)
+import "slices"
 
 // Context is a context and an in-order queue on one device. It owns all that
 // is created from it.
@@ -22,18 +19,17 @@ type object struct {
 func (d Device) NewContext() (*Context, error) {
 	const contextPlatform = 0x1084
 	c := &Context{api: d.Platform.api, device: d.handle}
-	properties := [...]uintptr{contextPlatform, d.Platform.handle, 0}
+	properties := words(contextPlatform, d.Platform.handle, 0)
 	var err error
-	c.handle, err = c.own(createContext, releaseContext, uintptr(unsafe.Pointer(&properties)), 1, uintptr(unsafe.Pointer(&c.device)), 0, 0)
+	c.handle, err = c.own(createContext, releaseContext, properties, word(1), words(c.device), null, null)
 	if err != nil {
 		return nil, err
 	}
-	c.queue, err = c.own(createCommandQueue, releaseCommandQueue, c.handle, c.device, 0)
+	c.queue, err = c.own(createCommandQueue, releaseCommandQueue, word(c.handle), word(c.device), null)
 	return c, err
 }
 
-//go:uintptrescapes
-func (c *Context) own(create, release entry, args ...uintptr) (uintptr, error) {
+func (c *Context) own(create, release entry, args ...Argument) (uintptr, error) {
 	handle, err := c.create(create, args...)
 	if err == nil {
 		c.owned = append(c.owned, object{release, handle})
@@ -45,7 +41,7 @@ func (c *Context) own(create, release entry, args ...uintptr) (uintptr, error) {
 // VC4CL, take memory from firmware that does not notice a process ending.
 func (c *Context) Release() {
 	for _, o := range slices.Backward(c.owned) {
-		_ = c.call(o.release, o.handle) // nothing can be done about a refusal
+		_ = c.call(o.release, word(o.handle)) // nothing can be done about a refusal
 	}
 	c.owned = nil
 }
@@ -54,8 +50,8 @@ func (c *Context) Release() {
 type Memory struct {
 	context *Context
 	handle  uintptr
-	size    uintptr
-	side    uintptr // of an image, in pixels
+	size    int
+	side    int // of an image, in pixels
 }
 
 const (
@@ -63,61 +59,74 @@ const (
 	memWriteOnly   = 1 << 1
 	memReadOnly    = 1 << 2
 	memCopyHostPtr = 1 << 5
-	blocking       = 1
 )
 
-// NewBuffer creates a buffer and writes data to it.
-func (c *Context) NewBuffer(data []byte) (Memory, error) {
-	m := Memory{context: c, size: uintptr(len(data))}
-	var err error
-	if m.handle, err = c.own(createBuffer, releaseMemObject, c.handle, memReadWrite, m.size, 0); err != nil {
+var blocking = word(1)
+
+// NewBuffer creates a buffer with nothing in it.
+func (c *Context) NewBuffer(size int) (Memory, error) {
+	handle, err := c.own(createBuffer, releaseMemObject, word(c.handle), word(memReadWrite), word(size), null)
+	return Memory{context: c, handle: handle, size: size}, err
+}
+
+// BufferWith creates a buffer and writes data to it.
+func (c *Context) BufferWith(data []byte) (Memory, error) {
+	m, err := c.NewBuffer(len(data))
+	if err != nil {
 		return m, err
 	}
-	return m, c.call(enqueueWriteBuffer, c.queue, m.handle, blocking, 0, m.size, uintptr(unsafe.Pointer(&data[0])), 0, 0, 0)
+	return m, m.Write(data)
 }
 
 // NewImage creates a square RGBA image of unsigned bytes, a format that every
 // device with images must offer.
 func (c *Context) NewImage(side int, pixels []byte, writable bool) (Memory, error) {
 	const rgba, unsignedInt8 = 0x10B5, 0x10DA
-	format := [...]uint32{rgba, unsignedInt8}
-	access := uintptr(memReadOnly)
+	access := memReadOnly
 	if writable {
 		access = memWriteOnly
 	}
-	m := Memory{context: c, size: uintptr(len(pixels)), side: uintptr(side)}
-	var err error
-	m.handle, err = c.own(createImage2D, releaseMemObject, c.handle, access|memCopyHostPtr,
-		uintptr(unsafe.Pointer(&format)), m.side, m.side, 0, uintptr(unsafe.Pointer(&pixels[0])))
-	return m, err
+	handle, err := c.own(createImage2D, releaseMemObject, word(c.handle), word(access|memCopyHostPtr),
+		uint32s(rgba, unsignedInt8), word(side), word(side), null, in(pixels))
+	return Memory{context: c, handle: handle, size: len(pixels), side: side}, err
+}
+
+// Write replaces the contents of a buffer.
+func (m Memory) Write(data []byte) error { return m.transfer(enqueueWriteBuffer, in(data)) }
+
+func (m Memory) transfer(e entry, data Argument) error {
+	return m.context.call(e, word(m.context.queue), word(m.handle), blocking, null, word(m.size), data, null, null, null)
 }
 
 // Read returns the contents.
 func (m Memory) Read() ([]byte, error) {
 	c, data := m.context, make([]byte, m.size)
 	if m.side == 0 {
-		return data, c.call(enqueueReadBuffer, c.queue, m.handle, blocking, 0, m.size, uintptr(unsafe.Pointer(&data[0])), 0, 0, 0)
+		return data, m.transfer(enqueueReadBuffer, out(data))
 	}
-	origin, region := [3]uintptr{}, [3]uintptr{m.side, m.side, 1}
-	return data, c.call(enqueueReadImage, c.queue, m.handle, blocking,
-		uintptr(unsafe.Pointer(&origin)), uintptr(unsafe.Pointer(&region)), 0, 0, uintptr(unsafe.Pointer(&data[0])), 0, 0, 0)
+	origin, region := words(0, 0, 0), words(m.side, m.side, 1)
+	return data, c.call(enqueueReadImage, word(c.queue), word(m.handle), blocking, origin, region, null, null, out(data),
+		null, null, null)
 }
 
 // CopyTo copies a buffer into another of the same size.
 func (m Memory) CopyTo(target Memory) error {
-	return m.context.run(enqueueCopyBuffer, m.handle, target.handle, 0, 0, m.size)
+	return m.context.run(enqueueCopyBuffer, word(m.handle), word(target.handle), null, null, word(m.size))
 }
 
 // Map lends a buffer's bytes to use, for reading and writing.
 func (m Memory) Map(use func([]byte)) error {
 	const readWrite = 1<<0 | 1<<1
 	c := m.context
-	address, err := c.create(enqueueMapBuffer, c.queue, m.handle, blocking, readWrite, 0, m.size, 0, 0, 0)
+	address, err := c.create(enqueueMapBuffer, word(c.queue), word(m.handle), blocking, word(readWrite), null, word(m.size),
+		null, null, null)
 	if err != nil {
 		return err
 	}
-	use(unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), m.size)) // the driver's memory, not Go's
-	return c.run(enqueueUnmapMemObject, m.handle, address)
+	data := c.read(address, m.size)
+	use(data)
+	c.write(address, data)
+	return c.run(enqueueUnmapMemObject, word(m.handle), word(address))
 }
 
 // EventStatus stands in an Error for a command that was accepted and then failed.
@@ -125,24 +134,17 @@ const EventStatus = "the command's event"
 
 // run enqueues a command, waits for it and reads its event, because clFinish
 // can return success after a command has failed.
-//
-//go:uintptrescapes
-func (c *Context) run(e entry, args ...uintptr) error {
+func (c *Context) run(e entry, args ...Argument) error {
 	const executionStatus = 0x11D3
-	function, err := c.prepare(e, "")
-	if err != nil {
+	event := outWord(0)
+	if err := c.call(e, slices.Concat([]Argument{word(c.queue)}, args, []Argument{null, null, event})...); err != nil {
 		return err
 	}
-	var event uintptr
-	status := Status(invokeAfter(function, 0, append([]uintptr{c.queue}, args...), 0, 0, uintptr(unsafe.Pointer(&event))))
-	if status != Success {
-		return &Error{e.name, status}
-	}
-	if err := c.call(finish, c.queue); err != nil || event == 0 {
+	if err := c.call(finish, word(c.queue)); err != nil || event.number() == 0 {
 		return err
 	}
-	c.owned = append(c.owned, object{releaseEvent, event})
-	value, err := c.info(getEventInfo, "CL_EVENT_COMMAND_EXECUTION_STATUS", 4, event, executionStatus)
+	c.owned = append(c.owned, object{releaseEvent, event.number()})
+	value, err := c.info(getEventInfo, "CL_EVENT_COMMAND_EXECUTION_STATUS", 4, word(event.number()), word(executionStatus))
 	if err != nil {
 		return err
 	}

@@ -120,7 +120,7 @@ func bitPositions(data []byte) []uint64 {
 
 func flags(pattern, words string) form { return decoded(run(0, pattern, words).setBits) }
 
-func in(unit string) form {
+func countOf(unit string) form {
 	return number.shown(func(n uint64) string { return fmt.Sprintf("%d %s", n, unit) })
 }
 

@@ -1,20 +1,8 @@
 package cl
 
-/*
-#define _GNU_SOURCE
-#include <dlfcn.h>
-#include <link.h>
-
-static const char *path_of(void *library) {
-	struct link_map *map;
-	return dlinfo(library, RTLD_DI_LINKMAP, &map) ? "" : map->l_name;
-}
-*/
-import "C"
-
 import (
 	"errors"
-	"unsafe"
+	"slices"
 )
 
 // Role is how a library is spoken to.
@@ -29,36 +17,31 @@ const (
 
 // Library is an open OpenCL library.
 type Library struct {
-	handle   unsafe.Pointer
-	role     Role
-	announce func(Call)
+	remote
+	handle uintptr
+	role   Role
 }
 
-// Open loads a library; announce hears of every call before it is made.
-// The calling goroutine must be locked to its thread, as dlerror is per thread.
-func Open(name string, role Role, lazy bool, announce func(Call)) (*Library, error) {
-	flags := C.int(C.RTLD_NOW)
-	if lazy {
-		flags = C.RTLD_LAZY
+// Open loads a library into a process.
+func Open(p Process, name string, role Role, lazy bool) (*Library, error) {
+	l := &Library{remote: remote{p}, role: role}
+	global := role == API // as in a program that links it
+	p.Announce(Call{Function: "dlopen"})
+	if l.handle = l.help(helperOpen, cString(name), flag(lazy), flag(global)); l.handle != 0 {
+		return l, nil
 	}
-	if role == API {
-		flags |= C.RTLD_GLOBAL // as in a program that links it
+	message := l.stringAt(l.help(helperError))
+	if err := p.Err(); err != nil {
+		return nil, err
 	}
-	announce(Call{Function: "dlopen"})
-	handle := C.dlopen((*C.char)(unsafe.Pointer(cString(name))), flags)
-	if handle == nil {
-		return nil, errors.New(C.GoString(C.dlerror()))
-	}
-	return &Library{handle, role, announce}, nil
+	return nil, errors.New(message)
 }
-
-func cString(s string) *byte { return &append([]byte(s), 0)[0] }
 
 // Path is the file that the dynamic linker chose.
-func (l *Library) Path() string { return C.GoString(C.path_of(l.handle)) }
+func (l *Library) Path() string { return l.stringAt(l.help(helperPath, word(l.handle))) }
 
 func (l *Library) symbol(name string) uintptr {
-	return uintptr(C.dlsym(l.handle, (*C.char)(unsafe.Pointer(cString(name)))))
+	return l.help(helperSymbol, word(l.handle), cString(name))
 }
 
 func (l *Library) extension(name string) uintptr {
@@ -67,15 +50,17 @@ func (l *Library) extension(name string) uintptr {
 	if function == 0 {
 		return 0
 	}
-	l.announce(Call{lookup, name})
-	return invoke(function, 0, uintptr(unsafe.Pointer(cString(name))))
+	l.Announce(Call{lookup, name})
+	return l.Invoke(function, 0, cString(name))
+}
+
+// only is the api of a single function that belongs to no platform.
+func (l *Library) only(function uintptr) *api {
+	return &api{l.remote, func(entry) uintptr { return function }}
 }
 
 // ErrNoEntry means that a library lacks the function that lists its platforms.
 var ErrNoEntry = errors.New("the library has no function that lists platforms")
-
-// maxHandles bounds the count that a driver can claim.
-const maxHandles = 4096
 
 // Platforms lists the library's platforms.
 func (l *Library) Platforms() ([]Platform, error) {
@@ -87,34 +72,15 @@ func (l *Library) Platforms() ([]Platform, error) {
 	if function == 0 {
 		function = l.symbol(name)
 	}
-	if function == 0 {
+	if function == 0 && l.Err() == nil {
 		return nil, ErrNoEntry
 	}
-	l.announce(Call{Function: name})
-	handles, err := listHandles(name, function, 0)
+	handles, err := l.only(function).list(entry{name: name})
 	platforms := make([]Platform, len(handles))
 	for i, handle := range handles {
-		platforms[i] = Platform{&api{l.finder(handle), l.announce}, handle}
+		platforms[i] = Platform{&api{l.remote, remembering(l.finder(handle))}, handle}
 	}
 	return platforms, err
-}
-
-// listHandles calls a function that ends in (capacity, handles, count), and drops NULLs.
-func listHandles(name string, function uintptr, bitfield int, subject ...uintptr) ([]uintptr, error) {
-	var count uint32
-	status := Status(invokeAfter(function, bitfield, subject, 0, 0, uintptr(unsafe.Pointer(&count))))
-	if status != Success || count == 0 {
-		return nil, errorOf(name, status)
-	}
-	all := make([]uintptr, min(count, maxHandles))
-	status = Status(invokeAfter(function, bitfield, subject, uintptr(len(all)), uintptr(unsafe.Pointer(&all[0])), 0))
-	var handles []uintptr
-	for _, handle := range all {
-		if handle != 0 && status == Success {
-			handles = append(handles, handle)
-		}
-	}
-	return handles, errorOf(name, status)
 }
 
 func (l *Library) finder(platform uintptr) func(entry) uintptr {
@@ -122,23 +88,29 @@ func (l *Library) finder(platform uintptr) func(entry) uintptr {
 		return func(e entry) uintptr { return l.symbol(e.name) }
 	}
 	const icd2Tag = 0x434C3331 // the low half, which is all of it on 32-bit machines
-	table := wordAt(platform, 0)
-	if uint32(wordAt(table, 0)) == icd2Tag {
+	table := l.wordAt(platform, 0)
+	if uint32(l.wordAt(table, 0)) == icd2Tag {
 		if lookup := l.extension("clIcdGetFunctionAddressForPlatformKHR"); lookup != 0 {
-			return func(e entry) uintptr {
-				return invoke(lookup, 0, platform, uintptr(unsafe.Pointer(cString(e.name))))
-			}
+			return func(e entry) uintptr { return l.Invoke(lookup, 0, word(platform), cString(e.name)) }
 		}
 	}
-	return func(e entry) uintptr { return wordAt(table, e.slot) }
+	return func(e entry) uintptr { return l.wordAt(table, e.slot) }
+}
+
+func remembering(find func(entry) uintptr) func(entry) uintptr {
+	found := map[entry]uintptr{}
+	return func(e entry) uintptr {
+		if found[e] == 0 {
+			found[e] = find(e)
+		}
+		return found[e]
+	}
 }
 
 // LoaderVersion is the release of a loader that tells it, or "".
 func (l *Library) LoaderVersion() string {
 	const name, version = "clGetICDLoaderInfoOCLICD", 2
-	function := l.extension(name)
-	loader := api{func(entry) uintptr { return function }, l.announce}
-	value, _ := loader.info(entry{name: name}, "", 0, version) // older loaders have none
+	value, _ := l.only(l.extension(name)).info(entry{name: name}, "", 0, word(version)) // older loaders have none
 	return text(value)
 }
 
@@ -154,16 +126,17 @@ type Device struct {
 	handle   uintptr
 }
 
-// Devices lists the platform's devices. An empty platform is no error.
-func (p Platform) Devices() ([]Device, error) {
-	const allTypes = 0xFFFFFFFF
-	function, err := p.prepare(getDeviceIDs, "")
-	if err != nil {
-		return nil, err
-	}
-	handles, err := listHandles(getDeviceIDs.name, function, getDeviceIDs.bitfield, p.handle, allTypes)
+// Devices lists the platform's devices. An empty platform is no error. Those of the
+// custom type, which came with OpenCL 1.2, are not among "all", and come last.
+func (p Platform) Devices(withCustom bool) ([]Device, error) {
+	const allTypes, customType uintptr = 0xFFFFFFFF, 1 << 4
+	handles, err := p.list(getDeviceIDs, word(p.handle), word(allTypes))
 	if StatusOf(err) == DeviceNotFound {
-		return nil, nil
+		err = nil
+	}
+	if err == nil && withCustom {
+		custom, _ := p.list(getDeviceIDs, word(p.handle), word(customType))
+		handles = append(handles, slices.DeleteFunc(custom, func(h uintptr) bool { return slices.Contains(handles, h) })...)
 	}
 	devices := make([]Device, len(handles))
 	for i, handle := range handles {
@@ -174,10 +147,14 @@ func (p Platform) Devices() ([]Device, error) {
 
 // Query asks for one of PlatformProperties.
 func (p Platform) Query(property Property) (Value, error) {
-	return property.read(p.info(getPlatformInfo, property.Name, property.form.size, p.handle, uintptr(property.code)))
+	return p.query(getPlatformInfo, p.handle, property)
 }
 
 // Query asks for one of DeviceProperties.
 func (d Device) Query(property Property) (Value, error) {
-	return property.read(d.Platform.info(getDeviceInfo, property.Name, property.form.size, d.handle, uintptr(property.code)))
+	return d.Platform.query(getDeviceInfo, d.handle, property)
+}
+
+func (a *api) query(e entry, handle uintptr, property Property) (Value, error) {
+	return property.read(a.info(e, property.Name, property.form.size, word(handle), word(uintptr(property.code))))
 }

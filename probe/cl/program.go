@@ -1,8 +1,8 @@
 package cl
 
 import (
-	"runtime"
-	"unsafe"
+	"cmp"
+	"fmt"
 )
 
 // Program is a program for its context's one device.
@@ -13,35 +13,41 @@ type Program struct {
 
 // NewProgram creates a program from source.
 func (c *Context) NewProgram(source string) (Program, error) {
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	text := cString(source)
-	pinner.Pin(text)
-	handle, err := c.own(createProgramWithSource, releaseProgram, c.handle, 1, uintptr(unsafe.Pointer(&text)), 0)
+	text := c.help(helperKeep, cString(source))
+	handle, err := c.own(createProgramWithSource, releaseProgram, word(c.handle), word(1), words(text), null)
 	return Program{c, handle}, err
 }
 
-// LoadProgram creates a program from a binary. On an FPGA this programs the card.
-func (c *Context) LoadProgram(binary []byte) (Program, error) {
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	start, size := unsafe.SliceData(binary), len(binary)
-	pinner.Pin(start)
-	handle, err := c.own(createProgramWithBinary, releaseProgram, c.handle, 1,
-		uintptr(unsafe.Pointer(&c.device)), uintptr(unsafe.Pointer(&size)), uintptr(unsafe.Pointer(&start)), 0)
+// LoadProgram creates a program from the binary in a file. On an FPGA this programs the card.
+func (c *Context) LoadProgram(path string) (Program, error) {
+	size := outWord(0)
+	start := c.help(helperMap, cString(path), size)
+	if start == 0 {
+		return Program{}, cmp.Or(c.Err(), fmt.Errorf("%s cannot be read", path))
+	}
+	handle, err := c.own(createProgramWithBinary, releaseProgram, word(c.handle), word(1), words(c.device),
+		words(size.number()), words(start), null)
 	return Program{c, handle}, err
+}
+
+// Enter changes the folder in which the compiler runs.
+func (c *Context) Enter(folder string) error {
+	if int32(c.help(helperEnter, cString(folder))) != 0 {
+		return fmt.Errorf("%s cannot be entered", folder)
+	}
+	return c.Err()
 }
 
 // Build compiles and links the program.
 func (p Program) Build(options string) error {
-	c := p.context
-	return c.call(buildProgram, p.handle, 1, uintptr(unsafe.Pointer(&c.device)), uintptr(unsafe.Pointer(cString(options))), 0, 0)
+	return p.context.call(buildProgram, word(p.handle), word(1), words(p.context.device), cString(options), null, null)
 }
 
 // Log is the compiler's output, or "" if the driver does not give it.
 func (p Program) Log() string {
 	const buildLog = 0x1183
-	log, _ := p.context.info(getProgramBuildInfo, "CL_PROGRAM_BUILD_LOG", 0, p.handle, p.context.device, buildLog)
+	c := p.context
+	log, _ := c.info(getProgramBuildInfo, "CL_PROGRAM_BUILD_LOG", 0, word(p.handle), word(c.device), word(buildLog))
 	return text(log)
 }
 
@@ -53,18 +59,14 @@ type Kernel struct {
 
 // Kernel creates the named kernel.
 func (p Program) Kernel(name string) (Kernel, error) {
-	handle, err := p.context.own(createKernel, releaseKernel, p.handle, uintptr(unsafe.Pointer(cString(name))))
+	handle, err := p.context.own(createKernel, releaseKernel, word(p.handle), cString(name))
 	return Kernel{p.context, handle}, err
 }
 
 // Kernels creates every kernel of the program.
 func (p Program) Kernels() ([]Kernel, error) {
 	c := p.context
-	function, err := c.prepare(createKernelsInProgram, "")
-	if err != nil {
-		return nil, err
-	}
-	handles, err := listHandles(createKernelsInProgram.name, function, 0, p.handle)
+	handles, err := c.list(createKernelsInProgram, word(p.handle))
 	kernels := make([]Kernel, len(handles))
 	for i, handle := range handles {
 		kernels[i] = Kernel{c, handle}
@@ -76,7 +78,7 @@ func (p Program) Kernels() ([]Kernel, error) {
 // Name is the kernel's function name.
 func (k Kernel) Name() (string, error) {
 	const functionName = 0x1190
-	name, err := k.context.info(getKernelInfo, "CL_KERNEL_FUNCTION_NAME", 0, k.handle, functionName)
+	name, err := k.context.info(getKernelInfo, "CL_KERNEL_FUNCTION_NAME", 0, word(k.handle), word(functionName))
 	return text(name), err
 }
 
@@ -96,23 +98,23 @@ func (k Kernel) PreferredMultiple() (uint64, error) {
 }
 
 func (k Kernel) figure(name string, code uintptr, size int) (uint64, error) {
-	value, err := k.context.info(getKernelWorkGroupInfo, name, uintptr(size), k.handle, k.context.device, code)
+	value, err := k.context.info(getKernelWorkGroupInfo, name, uintptr(size), word(k.handle), word(k.context.device), word(code))
 	return unsigned(value), err
 }
 
 // SetValue passes bytes by value.
 func (k Kernel) SetValue(index int, value []byte) error {
-	return k.context.call(setKernelArg, k.handle, uintptr(index), uintptr(len(value)), uintptr(unsafe.Pointer(&value[0])))
+	return k.context.call(setKernelArg, word(k.handle), word(index), word(len(value)), in(value))
 }
 
 // SetMemory passes a buffer or an image.
 func (k Kernel) SetMemory(index int, m Memory) error {
-	return k.context.call(setKernelArg, k.handle, uintptr(index), uintptr(WordSize), uintptr(unsafe.Pointer(&m.handle)))
+	return k.context.call(setKernelArg, word(k.handle), word(index), word(WordSize), words(m.handle))
 }
 
 // SetLocal passes size bytes of local memory.
 func (k Kernel) SetLocal(index, size int) error {
-	return k.context.call(setKernelArg, k.handle, uintptr(index), uintptr(size), 0)
+	return k.context.call(setKernelArg, word(k.handle), word(index), word(size), null)
 }
 
 // Range is the shape of a launch. Offset and Local may be nil.
@@ -122,8 +124,6 @@ type Range struct {
 
 // Run launches the kernel and waits for it.
 func (k Kernel) Run(r Range) error {
-	return k.context.run(enqueueNDRangeKernel, k.handle, uintptr(len(r.Global)),
-		uintptr(unsafe.Pointer(unsafe.SliceData(r.Offset))),
-		uintptr(unsafe.Pointer(unsafe.SliceData(r.Global))),
-		uintptr(unsafe.Pointer(unsafe.SliceData(r.Local))))
+	return k.context.run(enqueueNDRangeKernel, word(k.handle), word(len(r.Global)),
+		words(r.Offset...), words(r.Global...), words(r.Local...))
 }

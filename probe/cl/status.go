@@ -23,6 +23,7 @@ const (
 	InvalidValue          Status = -30
 	InvalidWorkGroupSize  Status = -54
 	InvalidWorkItemSize   Status = -55
+	InvalidOperation      Status = -59
 	PlatformNotFound      Status = -1001
 )
 

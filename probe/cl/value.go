@@ -46,6 +46,12 @@ func (p Properties) Numbers(name string) []uint64 { return get[[]uint64](p, name
 // Bool gets a boolean.
 func (p Properties) Bool(name string) bool { return get[bool](p, name) }
 
+// Denies reports whether a boolean was answered, and is false.
+func (p Properties) Denies(name string) bool {
+	yes, answered := as[bool](p[name])
+	return answered && !yes
+}
+
 // Flags gets the names of a bit field's set bits.
 func (p Properties) Flags(name string) []string { return get[[]string](p, name) }
 
@@ -111,6 +117,12 @@ func (p Properties) Type() DeviceType {
 		return DeviceTypes[i]
 	}
 	return ""
+}
+
+// Unavailable reports whether the device says that it cannot be used. A healthy
+// FPGA says so too, until the process that asks has a context on it.
+func (p Properties) Unavailable() bool {
+	return p.Denies("CL_DEVICE_AVAILABLE") && p.Type() != Accelerator
 }
 
 // OnHost reports whether the device runs on the host's processor.

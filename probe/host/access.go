@@ -60,14 +60,40 @@ type Workplace struct {
 	Nearest string `json:"nearest"`
 	Error   Errno  `json:"error,omitempty"`
 	NoExec  bool   `json:"noexec,omitempty"`
+	// Roots means that this user is denied it, and that root owns it.
+	Roots bool `json:"owned_by_root,omitempty"`
 }
 
 // TryWorkplace asks the kernel about a folder without creating anything.
 func TryWorkplace(folder string) Workplace {
-	for folder = absolute(folder); !Root("").Stat(folder).Exists() && len(folder) > 1; {
-		folder = filepath.Dir(folder)
+	folder = nearest(folder)
+	place := Workplace{Nearest: folder, Error: ErrnoOf(unix.Access(folder+"/.", unix.W_OK|unix.X_OK)), NoExec: NoExec(folder)}
+	var stat unix.Stat_t
+	place.Roots = place.Error == Denied && unix.Stat(folder, &stat) == nil && stat.Uid == 0
+	return place
+}
+
+// nearest is a path, or the closest one above it that exists.
+func nearest(path string) string {
+	path = absolute(path)
+	for !Root("").Stat(path).Exists() && len(path) > 1 {
+		path = filepath.Dir(path)
 	}
-	return Workplace{folder, ErrnoOf(unix.Access(folder+"/.", unix.W_OK|unix.X_OK)), NoExec(folder)}
+	return path
+}
+
+// Borrowed reports whether we are root, and a folder is or would be inside another user's.
+func Borrowed(folder string) bool {
+	if os.Geteuid() != 0 || folder == "" {
+		return false
+	}
+	for path := Root("").Real(nearest(folder)); len(path) > 1; path = filepath.Dir(path) {
+		var stat unix.Stat_t
+		if unix.Stat(path, &stat) == nil && stat.Uid != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // NoExec reports whether a folder's mount forbids running code from it.
@@ -96,6 +122,16 @@ func Trusted(path string) bool {
 		return false
 	}
 	return guarded(resolved) && guarded(filepath.Dir(path))
+}
+
+// Passable reports whether every user can reach what is in a folder.
+func Passable(folder string) bool {
+	for path := Root("").Real(absolute(folder)); len(path) > 1; path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err != nil || info.Mode()&0o001 == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Private reports whether only root or this user can change what is in a folder.

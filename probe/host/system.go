@@ -19,27 +19,31 @@ type System struct {
 	// OSLike is ID and then ID_LIKE from os-release.
 	OSLike    []string `json:"os_like,omitempty"`
 	OSVersion string   `json:"os_version,omitempty"`
-	Kernel    string   `json:"kernel,omitempty"`
-	Machine   string   `json:"machine,omitempty"`
+	// OSCodename is that of the Debian or Ubuntu release that it is built on.
+	OSCodename string `json:"os_codename,omitempty"`
+	Kernel     string `json:"kernel,omitempty"`
+	Machine    string `json:"machine,omitempty"`
 	// Arch is that of the programs here, which can be 32-bit on a 64-bit Machine.
 	Arch string `json:"architecture,omitempty"`
 	// Container is the kind of container or sandbox, if in one.
 	Container string `json:"container,omitempty"`
 	// User is whom remedies are for: under sudo, the one who called it.
-	User string `json:"user,omitempty"`
-	Root bool   `json:"root"`
-	Sudo bool   `json:"sudo,omitempty"`
+	User   string `json:"user,omitempty"`
+	Root   bool   `json:"root"`
+	Sudo   bool   `json:"sudo,omitempty"`
+	Limits Limits `json:"limits,omitzero"`
 	// Env holds the variables that bear on OpenCL, and no others.
 	Env map[string]string `json:"env"`
 }
 
-// Describe reads the system's facts, and the named variables.
+// Describe reads the system's facts, and the variables whose names match the patterns.
 func (r Root) Describe(variables []string) System {
 	release := parseRelease(cmp.Or(r.Line("/etc/os-release"), r.Line("/usr/lib/os-release")))
 	s := System{
 		Sysroot: string(r), Env: map[string]string{},
 		OS:     cmp.Or(release["PRETTY_NAME"], release["NAME"]),
 		OSLike: strings.Fields(strings.ToLower(release["ID"] + " " + release["ID_LIKE"])), OSVersion: release["VERSION_ID"],
+		OSCodename: cmp.Or(release["UBUNTU_CODENAME"], release["DEBIAN_CODENAME"], release["VERSION_CODENAME"]),
 	}
 	if r != "" {
 		return s
@@ -52,8 +56,9 @@ func (r Root) Describe(variables []string) System {
 	s.Board, s.Container = r.Line(r.DeviceTree()+"/model"), r.container()
 	s.Root = os.Geteuid() == 0
 	s.User, s.Sudo = userName(), s.Root && os.Getenv("SUDO_USER") != ""
-	for _, name := range variables {
-		if value, set := os.LookupEnv(name); set {
+	s.Limits = readLimits()
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); Matches(name, variables...) {
 			s.Env[name] = strings.ToValidUTF8(value, "\uFFFD")
 		}
 	}
@@ -95,22 +100,4 @@ func (r Root) container() string {
 		return kind
 	}
 	return ""
-}
-
-// FreeMemory is the bytes that new processes can have, or 0 if unknown.
-func FreeMemory() uint64 {
-	var live Root
-	number := func(text string) uint64 {
-		first, _, _ := strings.Cut(strings.TrimSpace(text), " ")
-		n, _ := strconv.ParseUint(first, 10, 64)
-		return n
-	}
-	_, available, _ := strings.Cut(live.Line("/proc/meminfo"), "MemAvailable:")
-	free := number(available) << 10
-	for _, file := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
-		if limit := number(live.Line(file)); limit > 0 {
-			free = min(free, limit)
-		}
-	}
-	return free
 }

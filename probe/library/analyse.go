@@ -11,6 +11,8 @@ type Analysis struct {
 	Path   string `json:"path,omitempty"`
 	Defect Defect `json:"defect,omitempty"`
 	Arch   string `json:"architecture,omitempty"`
+	// Opaque means that it has no section headers, so its symbols were not read.
+	Opaque bool `json:"opaque,omitempty"`
 	// Versions are the symbol versions that it defines.
 	Versions []string `json:"versions,omitempty"`
 	// Dependencies are the files that it brings in, at any depth.
@@ -19,6 +21,8 @@ type Analysis struct {
 	Missing   []Need       `json:"missing,omitempty"`
 	Unmet     []Unmet      `json:"unmet_versions,omitempty"`
 	Undefined []Unresolved `json:"undefined,omitempty"`
+	// ExecutableStack are the files that ask for one, where the C library refuses that.
+	ExecutableStack []string `json:"executable_stack,omitempty"`
 }
 
 // Need is a dependency that cannot be loaded.
@@ -45,7 +49,7 @@ type Unresolved struct {
 
 // Sound reports whether nothing stands in the way of loading it.
 func (a Analysis) Sound() bool {
-	return a.Defect == "" && len(a.Missing)+len(a.Unmet)+len(a.Undefined) == 0
+	return a.Defect == "" && len(a.Missing)+len(a.Unmet)+len(a.Undefined)+len(a.ExecutableStack) == 0
 }
 
 // Analyse follows name and its dependencies, as opened by the library at requester.
@@ -64,7 +68,7 @@ func (l *Linker) Analyse(name, requester string) Analysis {
 	if a.Defect = defect; defect != "" {
 		return a
 	}
-	top.loadedBy, a.Versions = loader, top.versions
+	top.loadedBy, a.Versions, a.Opaque = loader, top.versions, top.opaque
 
 	objects, byName := []*object{top}, map[string]*object{name: top, top.soname: top}
 	load := func(name string, by *object) (string, Defect) {
@@ -98,12 +102,19 @@ func (l *Linker) Analyse(name, requester string) Analysis {
 		if o != top {
 			a.Dependencies = append(a.Dependencies, o.path)
 		}
+		if o.executableStack && l.refusesExecutableStack(byName["libc.so.6"]) {
+			a.ExecutableStack = append(a.ExecutableStack, o.path)
+		}
 		a.Unmet = append(a.Unmet, o.unmetVersions(byName)...)
 	}
 	if len(a.Missing)+len(a.Unmet) == 0 && !slices.ContainsFunc(objects, func(o *object) bool { return o.opaque }) {
 		a.Undefined = undefined(objects[:own], objects)
 	}
 	return a
+}
+
+func (l *Linker) refusesExecutableStack(libc *object) bool {
+	return libc != nil && slices.Contains(libc.versions, "GLIBC_2.41") && !l.stackIsExecutable
 }
 
 func (o *object) unmetVersions(byName map[string]*object) []Unmet {

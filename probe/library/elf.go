@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"cldoctor/probe/host"
@@ -88,7 +89,8 @@ type object struct {
 	versions []string
 	needs    []elf.DynamicVersionNeed
 	// opaque means that it has no section headers, so its tables were not read.
-	opaque bool
+	opaque          bool
+	executableStack bool
 }
 
 func withELF(root host.Root, path string, use func(*elf.File)) Defect {
@@ -124,6 +126,7 @@ func readObject(root host.Root, path string, withSymbols bool) (*object, Defect)
 			return values
 		}
 		o.opaque = file.SectionByType(elf.SHT_DYNSYM) == nil
+		o.executableStack = slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_GNU_STACK && p.Flags&elf.PF_X != 0 })
 		o.soname, o.needed = strings.Join(list(elf.DT_SONAME), ""), list(elf.DT_NEEDED)
 		o.rpath, o.runpath = expandOrigin(list(elf.DT_RPATH), path), expandOrigin(list(elf.DT_RUNPATH), path)
 		if !withSymbols {

@@ -21,6 +21,8 @@ type Linker struct {
 	cache                map[string][]string
 	builtIn              []string
 	listed               map[string][]string
+	tokens               *strings.Replacer
+	stackIsExecutable    bool
 }
 
 var triplets = map[elf.Machine][]string{
@@ -36,6 +38,7 @@ func NewLinker(root host.Root, arch Arch, env map[string]string) *Linker {
 		l.libraryPath = strings.Split(strings.ReplaceAll(path, ";", ":"), ":")
 	}
 	l.preload = strings.Fields(strings.ReplaceAll(env["LD_PRELOAD"]+" "+root.Line("/etc/ld.so.preload"), ":", " "))
+	l.stackIsExecutable = strings.Contains(env["GLIBC_TUNABLES"], "glibc.rtld.execstack=2")
 	l.cache = readCache(root)
 	for _, triplet := range triplets[arch.Machine] {
 		l.builtIn = append(l.builtIn, "/lib/"+triplet, "/usr/lib/"+triplet)
@@ -45,6 +48,7 @@ func NewLinker(root host.Root, arch Arch, env map[string]string) *Linker {
 		l.builtIn = append(l.builtIn, "/lib64", "/usr/lib64")
 	}
 	l.builtIn = append(l.builtIn, "/lib", "/usr/lib")
+	l.tokens = tokens(root, arch, l.builtIn)
 	if l.cache == nil && len(root.Glob("/lib/ld-musl-*")) > 0 {
 		l.builtIn = append(l.builtIn, "/usr/local/lib")
 		for _, file := range root.Glob("/etc/ld-musl-*.path") {
@@ -101,11 +105,30 @@ func (l *Linker) Configured() []string {
 	return folders
 }
 
+func origin(path string) *strings.Replacer {
+	return strings.NewReplacer("${ORIGIN}", filepath.Dir(path), "$ORIGIN", filepath.Dir(path))
+}
+
+// tokens expands $LIB, which is the C library's own folder, and $PLATFORM where the processor does not matter to it.
+func tokens(root host.Root, arch Arch, builtIn []string) *strings.Replacer {
+	lib := "lib"
+	for _, folder := range builtIn {
+		if found, defect := ArchOf(root, folder+"/libc.so.6"); defect == "" && found.fits(arch) {
+			lib = strings.TrimPrefix(strings.TrimPrefix(folder, "/usr"), "/")
+			break
+		}
+	}
+	pairs := []string{"${LIB}", lib, "$LIB", lib}
+	if platform := map[elf.Machine]string{elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64"}[arch.Machine]; platform != "" {
+		pairs = append(pairs, "${PLATFORM}", platform, "$PLATFORM", platform)
+	}
+	return strings.NewReplacer(pairs...)
+}
+
 func expandOrigin(lists []string, path string) []string {
 	var folders []string
-	origin := strings.NewReplacer("${ORIGIN}", filepath.Dir(path), "$ORIGIN", filepath.Dir(path))
 	for _, list := range lists {
-		folders = append(folders, strings.Split(origin.Replace(list), ":")...)
+		folders = append(folders, strings.Split(origin(path).Replace(list), ":")...)
 	}
 	return folders
 }
@@ -113,7 +136,10 @@ func expandOrigin(lists []string, path string) []string {
 // candidates lists the paths that the linker tries for name, in order.
 func (l *Linker) candidates(name string, requester *object) []string {
 	if strings.Contains(name, "/") {
-		return []string{name}
+		if requester != nil {
+			name = origin(requester.path).Replace(name)
+		}
+		return []string{l.tokens.Replace(name)}
 	}
 	var folders []string
 	for o := requester; o != nil && requester.runpath == nil; o = o.loadedBy {
@@ -126,7 +152,7 @@ func (l *Linker) candidates(name string, requester *object) []string {
 	within := func(folders []string) []string {
 		paths := make([]string, len(folders))
 		for i, folder := range folders {
-			if paths[i] = filepath.Join(folder, name); !strings.Contains(paths[i], "/") {
+			if paths[i] = filepath.Join(l.tokens.Replace(folder), name); !strings.Contains(paths[i], "/") {
 				paths[i] = "./" + name // an empty element is the working directory
 			}
 		}

@@ -64,10 +64,7 @@ type Definer struct {
 // Definers picks, greedily, few libraries that between them define the symbols.
 // It holds one library's tables at a time.
 func (l *Linker) Definers(symbols, folders []string) []Definer {
-	wanted := map[string]bool{}
-	for _, symbol := range symbols {
-		wanted[symbol] = true
-	}
+	wanted := setOf(symbols)
 	offers := map[string][]string{}
 	var paths []string
 	for _, path := range l.Find([]string{"*.so", "*.so.*"}, folders) {
@@ -90,6 +87,19 @@ func (l *Linker) Definers(symbols, folders []string) []Definer {
 		}
 	}
 	return chosen
+}
+
+func setOf(symbols []string) map[string]bool {
+	set := map[string]bool{}
+	for _, symbol := range symbols {
+		set[symbol] = true
+	}
+	return set
+}
+
+// Defined lists those of the symbols that a library itself defines.
+func (l *Linker) Defined(path string, symbols []string) []string {
+	return slices.Sorted(slices.Values(l.defined(path, setOf(symbols))))
 }
 
 func (l *Linker) defined(path string, wanted map[string]bool) []string {

@@ -3,12 +3,13 @@ package worker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"cldoctor/probe/battery"
+	"cldoctor/probe/buildlog"
 	"cldoctor/probe/cl"
 )
 
@@ -19,33 +20,88 @@ type Subject struct {
 	Platform, Device cl.Properties
 }
 
-// attempt is what one worker got done on a device.
+// Position finds a device again in a new worker.
+type Position struct {
+	Platform, Device int
+}
+
+// The steps after the last probe.
+const (
+	// Release frees the context.
+	Release = "context.release"
+	// Exit runs the driver's destructors and exit handlers.
+	Exit = "process.exit"
+)
+
+// attempt is what one worker got done on a device. It is the battery's Observer.
 type attempt struct {
+	progress func(step string)
+
 	done      []Outcome
 	workGroup *battery.WorkGroup
-	kernels   []Kernel
 	log       string
 	// failure is what ended the worker early, while it served suspects.
 	failure  *Outcome
 	suspects []string
 }
 
-func (r *Runner) attempt(ctx context.Context, s Subject, j job) attempt {
-	a := attempt{suspects: []string{battery.Context}}
-	j.Device, j.Known = &s.Position, s.Device
-	fault, output := r.run(ctx, s.Target, j, r.kernelDeadline(s.Platform), func(e event) {
-		switch {
-		case e.Begin != nil:
-			a.suspects = e.Begin
-			r.Progress(s.Device.Name(), stepName(e.Begin))
-		case e.Done != nil:
-			a.done = append(a.done, *e.Done)
-		case e.Kernel != nil:
-			a.kernels = append(a.kernels, *e.Kernel)
+func (a *attempt) Begin(cases []string) {
+	if a.suspects = cases; len(cases) == 1 {
+		a.progress(cases[0])
+	} else {
+		a.progress(fmt.Sprintf("%s and %d more", cases[0], len(cases)-1))
+	}
+}
+
+func (a *attempt) Suspect(cases []string)           { a.suspects = cases }
+func (a *attempt) Compiled(log string)              { a.log = buildlog.Tidy(log) }
+func (a *attempt) Measured(found battery.WorkGroup) { a.workGroup = &found }
+
+func (a *attempt) Done(name string, wrong error) {
+	outcome := outcomeOf(name, wrong)
+	outcome.completed = true
+	a.done = append(a.done, outcome)
+}
+
+func outcomeOf(name string, err error) Outcome {
+	if err == nil {
+		return Outcome{Probe: name, Result: Passed}
+	}
+	outcome := Outcome{Probe: name, Result: Failed, Detail: err.Error()}
+	if failed, ok := errors.AsType[*cl.Error](err); ok {
+		outcome.Call, outcome.Status = failed.Function, failed.Status
+	}
+	if unsteady, ok := errors.AsType[battery.Unsteady](err); ok {
+		outcome = outcome.counted(unsteady.Failures, unsteady.Launches)
+	}
+	return outcome
+}
+
+// attempt does work in a new worker, with a context on the subject.
+func (r *Runner) attempt(ctx context.Context, s Subject, work func(*cl.Context, *attempt) error) *attempt {
+	a := &attempt{progress: func(step string) { r.Progress(s.Device.Name(), step) }}
+	deadline := func(call cl.Call) time.Duration { return r.deadlineOf(call, s, a.suspects) }
+	fault, output := r.run(ctx, s.Target, deadline, func(p cl.Process) {
+		a.Begin([]string{battery.Context})
+		context, err := s.openContext(p)
+		if err == nil {
+			err = work(context, a)
 		}
-		a.failure, a.workGroup, a.log = cmp.Or(a.failure, e.Failed), cmp.Or(a.workGroup, e.WorkGroup), cmp.Or(a.log, e.Log)
+		if err != nil {
+			a.failure = new(outcomeOf("", err))
+		}
+		wrapUp := func(step string) {
+			if a.failure == nil && p.Err() == nil {
+				a.Begin([]string{step})
+			}
+		}
+		if wrapUp(Release); context != nil {
+			context.Release()
+		}
+		wrapUp(Exit)
 	})
-	if fault != nil && (a.failure == nil || fault.Hung()) {
+	// A crash after a failed call only follows from that.
+	if fault != nil && (a.failure == nil || a.failure.Call == "" || fault.Hung()) {
 		a.failure = new(fault.outcome())
 	}
 	if a.failure != nil {
@@ -57,18 +113,52 @@ func (r *Runner) attempt(ctx context.Context, s Subject, j job) attempt {
 	return a
 }
 
-func (r *Runner) kernelDeadline(platform cl.Properties) time.Duration {
-	if slices.ContainsFunc(r.SlowPlatforms, func(name string) bool { return strings.Contains(platform.Name(), name) }) {
-		return r.deadline(slowDeadline)
+// mayBeCompiling reports whether a call that does not return can be a slow compiler,
+// and no stuck GPU. Some drivers compile only at a kernel's creation or first launch.
+func mayBeCompiling(call cl.Call, device cl.Properties) bool {
+	switch call.Function {
+	case "clBuildProgram", "clCreateKernel", "clGetKernelWorkGroupInfo", "clEnqueueNDRangeKernel":
+		return true
+	case "clFinish":
+		return device.OnHost()
 	}
-	return r.deadline(kernelDeadline)
+	return false
 }
 
-func stepName(cases []string) string {
-	if len(cases) == 1 {
-		return cases[0]
+// deadlineOf gives up sooner on a compile that can be tried again smaller.
+func (r *Runner) deadlineOf(call cl.Call, s Subject, suspects []string) time.Duration {
+	const patience = 30 * time.Second
+	deadline := r.kernelDeadline(s.Platform)
+	switch {
+	case call.Function == cl.Exiting:
+		return r.listingDeadline(call)
+	case len(suspects) > 1 && mayBeCompiling(call, s.Device):
+		return max(deadline/4, min(deadline, patience))
 	}
-	return fmt.Sprintf("%s and %d more", cases[0], len(cases)-1)
+	return deadline
+}
+
+var errGone = errors.New("the device was listed a moment ago and is gone")
+
+func (s Subject) openContext(p cl.Process) (*cl.Context, error) {
+	library, listing := s.open(p)
+	if library == nil {
+		return nil, cmp.Or(p.Err(), errors.New(listing.LoadError))
+	}
+	platforms, err := library.Platforms()
+	// ocl-icd sorts platforms by their devices, so a private cache that revives one moves the others.
+	for i := range platforms {
+		devices, failure := platforms[(s.Position.Platform+i)%len(platforms)].Devices(s.Device.Type() == cl.Custom)
+		if err = cmp.Or(err, failure); s.Position.Device >= len(devices) {
+			continue
+		}
+		// Going by the name also keeps another device from slipping past a veto.
+		device, answers := devices[s.Position.Device], newAnswers()
+		if answers.ask(device.Query, cl.DeviceQueries(cl.Identity), nil) && answers.Properties.Name() == s.Device.Name() {
+			return device.NewContext()
+		}
+	}
+	return nil, cmp.Or(p.Err(), errors.Join(errGone, err))
 }
 
 // NoCompiler is why a device cannot build from source, or "".
@@ -76,7 +166,10 @@ func (r *Runner) NoCompiler(s Subject) string {
 	if reason := Forbidden(r.Vetoes, s.Platform, s.Device, Compile); reason != "" {
 		return reason
 	}
-	if _, said := s.Device["CL_DEVICE_COMPILER_AVAILABLE"]; said && !s.Device.Bool("CL_DEVICE_COMPILER_AVAILABLE") {
+	switch {
+	case s.Device.Type() == cl.Custom:
+		return "a custom device does not take OpenCL C"
+	case s.Device.Denies("CL_DEVICE_COMPILER_AVAILABLE"):
 		return "the device has no compiler"
 	}
 	return ""

@@ -1,13 +1,9 @@
 package worker
 
-import (
-	"strings"
-	"sync"
-)
+import "strings"
 
 // excerpt keeps the start and the end of what is written to it.
 type excerpt struct {
-	mutex      sync.Mutex
 	head, tail []byte
 	cut        bool
 }
@@ -15,8 +11,6 @@ type excerpt struct {
 const excerptHalf = 8 << 10
 
 func (e *excerpt) Write(data []byte) (int, error) {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
 	room := min(len(data), excerptHalf-len(e.head))
 	e.head, e.tail = append(e.head, data[:room]...), append(e.tail, data[room:]...)
 	if extra := len(e.tail) - excerptHalf; extra > 0 {
@@ -26,8 +20,6 @@ func (e *excerpt) Write(data []byte) (int, error) {
 }
 
 func (e *excerpt) String() string {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
 	gap := ""
 	if e.cut {
 		gap = "\n[...]\n"

@@ -4,21 +4,24 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"cldoctor/probe/battery"
+	"cldoctor/probe/cl"
 )
 
-// Combined stands for a crash or hang of probes that ran together.
+// Combined stands for a failure of probes that ran together, which none of them has alone.
 const Combined = "kernel.combined"
 
 // exercise is the battery's progress on one device.
 type exercise struct {
 	*Runner
+	ctx       context.Context // an exercise lives for one call
 	subject   Subject
 	cases     []battery.Case
 	outcomes  map[string]Outcome
 	workGroup *battery.WorkGroup
+	// mostPieces is the most that go into one kernel, or 0 for as many as fit.
+	mostPieces int
 	// abandoned is why the cases not yet tried never will be.
 	abandoned string
 	// narrowed counts the probes that were split into their widths.
@@ -28,7 +31,8 @@ type exercise struct {
 // Exercise runs the probes that wanted selects and returns their outcomes. They
 // share one worker and one build, and are split only to locate a failure.
 func (r *Runner) Exercise(ctx context.Context, s Subject, wanted func(probe string) bool) ([]Outcome, *battery.WorkGroup) {
-	e := exercise{Runner: r, subject: s, outcomes: map[string]Outcome{}}
+	e := exercise{Runner: r, ctx: ctx, subject: s, outcomes: map[string]Outcome{}}
+	e.mostPieces = r.compilerOf(s.Platform).MostPieces
 	var pending []string
 	for _, c := range battery.Cases(s.Device) {
 		if !wanted(c.Probe) {
@@ -41,15 +45,25 @@ func (r *Runner) Exercise(ctx context.Context, s Subject, wanted func(probe stri
 			pending = append(pending, c.Name)
 		}
 	}
-	e.try(ctx, pending)
+	e.try(pending)
 	return e.byProbe(), e.workGroup
 }
 
 func (r *Runner) obstacle(s Subject, c battery.Case) string {
+	if s.Device.Unavailable() {
+		return "the device says that it is not available"
+	}
 	if reason := Forbidden(r.Vetoes, s.Platform, s.Device, Launch); reason != "" || c.Name == battery.Context {
 		return reason
 	}
 	return r.NoCompiler(s) // an FPGA has no buffers either, until it is programmed
+}
+
+// runCases runs cases in one worker, and records nothing.
+func (e *exercise) runCases(names []string) *attempt {
+	return e.attempt(e.ctx, e.subject, func(context *cl.Context, a *attempt) error {
+		return battery.Run(context, e.subject.Device, battery.Job{Cases: names, MostPieces: e.mostPieces}, a)
+	})
 }
 
 func (e *exercise) untried(names []string) []string {
@@ -59,83 +73,61 @@ func (e *exercise) untried(names []string) []string {
 	})
 }
 
-func (e *exercise) try(ctx context.Context, names []string) {
+// try gives each of the cases an outcome, unless the device is abandoned first.
+func (e *exercise) try(names []string) {
 	for names = e.untried(names); len(names) > 0 && e.abandoned == ""; names = e.untried(names) {
-		a := e.attempt(ctx, e.subject, job{Cases: names})
-		for _, outcome := range a.done {
-			e.outcomes[outcome.Probe] = outcome
-		}
+		a := e.runCases(names)
 		e.workGroup = cmp.Or(a.workGroup, e.workGroup)
-		if a.failure == nil {
+		wrong := setback{job: names, outcomes: map[string]Outcome{}}
+		for _, outcome := range a.done {
+			if outcome.Bad() && !outcome.Intermittent() {
+				wrong.add(outcome.Probe, outcome)
+			} else {
+				e.outcomes[outcome.Probe] = outcome
+			}
+		}
+		if a.failure == nil && wrong.suspects == nil {
 			return
 		}
-		e.locate(ctx, a.suspects, *a.failure)
+		// A hang comes first, because it can forbid trying anything again.
+		hung := a.failure != nil && a.failure.Result == TimedOut
+		if hung {
+			e.afterHang(a.suspects, *a.failure)
+		}
+		if wrong.suspects != nil {
+			e.locate(wrong)
+		}
+		if a.failure != nil && !hung && e.abandoned == "" {
+			stop := setback{job: names, outcomes: map[string]Outcome{}}
+			for _, name := range a.suspects {
+				stop.add(name, *a.failure)
+			}
+			e.locate(stop)
+		}
 	}
 }
 
-// locate finds which of the suspects a failure belongs to.
-func (e *exercise) locate(ctx context.Context, suspects []string, failure Outcome) {
-	const mostNarrowed = 2 // enough to show a pattern; each costs five builds
-	if suspects[0] == battery.Context {
-		e.outcomes[battery.Context], e.abandoned = failure, "no context could be created"
-		return
-	}
-	suspects = e.untried(suspects)
-	parts := split(suspects)
-	if len(parts) > 1 && failure.Result != TimedOut && e.probeOf(suspects[0]) == e.probeOf(suspects[len(suspects)-1]) {
-		if e.narrowed++; e.narrowed > mostNarrowed {
-			failure.Vectors = []string{} // it is not known which
-			for _, name := range suspects {
-				e.outcomes[name] = failure
-			}
-			return
-		}
-	}
+// afterHang packs less if that may help, and otherwise leaves the device alone.
+func (e *exercise) afterHang(suspects []string, hang Outcome) {
+	const fewPieces = 8
+	slow := len(suspects) > 1 && mayBeCompiling(hang.Fault.Call, e.subject.Device) && !hang.Fault.Unkillable
 	switch {
-	case len(suspects) == 1:
-		e.outcomes[suspects[0]] = failure
-	case failure.Result == TimedOut || len(suspects) == 0:
-		e.outcomes[Combined] = failure
+	case slow && e.mostPieces == 0 && len(suspects) > fewPieces:
+		e.mostPieces = fewPieces
+	case slow && e.mostPieces != 1:
+		e.mostPieces = 1
 	default:
-		e.try(ctx, []string{battery.Simplest})
-		if e.outcomes[battery.Simplest].Result != Passed {
-			e.abandoned = cmp.Or(e.abandoned, "the simplest kernel fails")
-		}
-		for _, part := range parts {
-			e.try(ctx, part)
-		}
-		// An error that no part repeats only means that the kernel was too large.
-		if failure.Result == Crashed && !slices.ContainsFunc(suspects, func(name string) bool { return e.outcomes[name].Result != Passed }) {
-			e.outcomes[Combined] = failure
-		}
-	}
-	if failure.Result == TimedOut || len(suspects) == 0 {
-		e.abandoned = "the device is left alone after " + failure.Detail
+		e.outcomes[standIn(suspects)] = hang
+		e.abandoned = "the device is left alone after " + hang.Detail
 	}
 }
 
-func (e *exercise) probeOf(name string) string {
-	return e.cases[slices.IndexFunc(e.cases, func(c battery.Case) bool { return c.Name == name })].Probe
-}
-
-// split groups names by the first of their dotted parts that differs.
-func split(names []string) [][]string {
-	for depth := 1; len(names) > 1; depth++ {
-		var parts [][]string
-		index := map[string]int{}
-		for _, name := range names {
-			words := strings.Split(name, ".")
-			key := strings.Join(words[:min(depth, len(words))], ".")
-			if _, seen := index[key]; !seen {
-				index[key], parts = len(parts), append(parts, nil)
-			}
-			parts[index[key]] = append(parts[index[key]], name)
-		}
-		if len(parts) > 1 {
-			return parts
-		}
+// standIn is the name under which a failure of the cases is recorded.
+func standIn(cases []string) string {
+	if len(cases) == 1 {
+		return cases[0]
 	}
-	return nil
+	return Combined
 }
 
 // byProbe gives each probe the worst outcome of its cases, and says which widths had it.
@@ -147,13 +139,14 @@ func (e *exercise) byProbe() []Outcome {
 		if !tried {
 			outcome = Outcome{Result: Skipped, Detail: e.abandoned}
 		}
-		if outcome.Probe = c.Probe; outcome.Bad() && c.Vector != "" && outcome.Vectors == nil {
+		outcome.Probe = c.Probe
+		if outcome.Bad() && c.Vector != "" && outcome.Vectors == nil {
 			widths[c.Probe] = append(widths[c.Probe], c.Vector)
 		}
 		switch last := len(probes) - 1; {
 		case last < 0 || probes[last].Probe != c.Probe:
 			probes = append(probes, outcome)
-		case outcome.Bad() && !probes[last].Bad():
+		case outcome.Graver(probes[last]):
 			probes[last] = outcome
 		}
 	}
@@ -161,9 +154,10 @@ func (e *exercise) byProbe() []Outcome {
 		probes[i].Vectors = widths[outcome.Probe]
 	}
 	// These can fail without having been asked for.
-	for _, name := range []string{battery.Context, battery.Simplest, Release, Combined} {
-		outcome, tried := e.outcomes[name]
-		if outcome.Probe = name; tried && outcome.Bad() && !slices.ContainsFunc(probes, func(o Outcome) bool { return o.Probe == name }) {
+	for _, name := range []string{battery.Context, battery.Simplest, Combined, Release, Exit} {
+		outcome := e.outcomes[name]
+		outcome.Probe = name
+		if outcome.Bad() && !slices.ContainsFunc(probes, func(o Outcome) bool { return o.Probe == name }) {
 			probes = append(probes, outcome)
 		}
 	}

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"cldoctor/probe/battery"
@@ -23,6 +24,8 @@ type Listing struct {
 	Faults        []Fault   `json:"faults,omitempty"`
 	// Aborted means that the last fault left the list unfinished.
 	Aborted bool `json:"aborted,omitempty"`
+	// Intermittent is a crash that did not repeat. The rest is of the try that went well.
+	Intermittent *Outcome `json:"intermittent,omitempty"`
 	// Output is what the library printed.
 	Output string `json:"output,omitempty"`
 }
@@ -85,13 +88,49 @@ type Outcome struct {
 	Call   string    `json:"call,omitempty"`
 	Status cl.Status `json:"status,omitempty"`
 	Fault  *Fault    `json:"fault,omitempty"`
+	// Failures and Tries are set for a failure that does not always happen.
+	Failures int `json:"failures,omitempty"`
+	Tries    int `json:"tries,omitempty"`
 	// Log is the compiler's, and Output is what the driver printed.
 	Log    string `json:"log,omitempty"`
 	Output string `json:"output,omitempty"`
+
+	// completed means that the worker went on afterwards, as it does after wrong values.
+	completed bool
 }
 
 // Bad reports whether the probe ran and did not pass.
 func (o Outcome) Bad() bool { return o.Result == Failed || o.Result == Crashed || o.Result == TimedOut }
+
+// Intermittent reports whether it failed at some tries and passed at others.
+func (o Outcome) Intermittent() bool { return o.Failures > 0 }
+
+// Steady reports whether it failed at every try.
+func (o Outcome) Steady() bool { return o.Bad() && !o.Intermittent() }
+
+// FromOutside reports whether the worker was ended by something other than the driver.
+func (o Outcome) FromOutside() bool { return o.Fault != nil && o.Fault.FromOutside() }
+
+// gravity orders outcomes: a failed call or a crash tells more than wrong values.
+func (o Outcome) gravity() int {
+	switch {
+	case !o.Bad():
+		return 0
+	case o.Intermittent():
+		return 1
+	case o.completed:
+		return 2
+	}
+	return 3
+}
+
+// Graver reports whether it is worse than another outcome of the same probe.
+func (o Outcome) Graver(other Outcome) bool { return o.gravity() > other.gravity() }
+
+func (o Outcome) counted(failures, tries int) Outcome {
+	o.Failures, o.Tries = failures, tries
+	return o
+}
 
 // Fault is a worker's death, or its silence, inside a call.
 type Fault struct {
@@ -108,6 +147,14 @@ type Fault struct {
 
 // Hung reports whether the call never returned.
 func (f Fault) Hung() bool { return f.Waited > 0 }
+
+// FromOutside reports whether the signal is one that a limit, the out-of-memory
+// killer or a person sends, and that no fault of a program raises.
+func (f Fault) FromOutside() bool {
+	return slices.Contains([]string{"SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGXCPU", "SIGXFSZ"}, f.Signal)
+}
+
+func (f *Fault) Error() string { return f.String() }
 
 func (f Fault) String() string {
 	switch {

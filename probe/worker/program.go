@@ -2,12 +2,8 @@ package worker
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
-	"os"
-
-	"golang.org/x/sys/unix"
 
 	"cldoctor/probe/buildlog"
 	"cldoctor/probe/cl"
@@ -63,10 +59,21 @@ func (r *Runner) TryProgram(ctx context.Context, s Subject, program Program) *Pr
 	if reason != "" {
 		return &ProgramResult{Outcome: Outcome{Probe: Building, Result: Skipped, Detail: reason}}
 	}
-	a := r.attempt(ctx, s, job{Program: &program})
+	var kernels []Kernel
+	a := r.attempt(ctx, s, func(context *cl.Context, a *attempt) (err error) {
+		if program.Binary != "" {
+			kernels, err = program.load(context, a)
+		} else {
+			kernels, err = program.build(context, s.Device, a)
+		}
+		return err
+	})
 	log := Excerpt(a.log)
-	result := &ProgramResult{Outcome{Probe: CreatingKernels, Result: Passed, Log: log}, a.kernels, buildlog.Parse(log, program.Source, program.Folder)}
-	if a.failure != nil {
+	result := &ProgramResult{
+		Outcome: Outcome{Probe: CreatingKernels, Result: Passed, Log: log},
+		Kernels: kernels, Diagnostics: buildlog.Parse(log, program.Source, program.Folder),
+	}
+	if a.failure != nil && a.suspects[0] != Exit { // which says nothing about the program
 		result.Outcome = *a.failure
 		result.Probe = a.suspects[0]
 	} else if program.Answer != nil {
@@ -75,87 +82,74 @@ func (r *Runner) TryProgram(ctx context.Context, s Subject, program Program) *Pr
 	return result
 }
 
-func (c *child) tryProgram(context *cl.Context) error {
-	if c.Program.Binary != "" {
-		return c.loadBinary(context)
+func (p Program) build(context *cl.Context, device cl.Properties, a *attempt) ([]Kernel, error) {
+	a.Begin([]string{Building})
+	if p.Folder != "" {
+		if err := context.Enter(p.Folder); err != nil {
+			return nil, err
+		}
 	}
-	c.Begin([]string{Building})
-	if err := os.Chdir(cmp.Or(c.Program.Folder, ".")); err != nil {
-		return err
-	}
-	program, err := context.NewProgram(c.Program.Source)
+	program, err := context.NewProgram(p.Source)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	err = program.Build(c.Program.Options)
-	if c.Compiled(program.Log()); err != nil {
-		return err
+	err = program.Build(p.Options)
+	if a.Compiled(program.Log()); err != nil {
+		return nil, err
 	}
-	c.Begin([]string{CreatingKernels})
+	a.Begin([]string{CreatingKernels})
 	kernels, err := program.Kernels()
+	var all []Kernel
 	for _, kernel := range kernels {
 		// A figure that the driver withholds is left at 0.
 		var found Kernel
 		found.Name, _ = kernel.Name()
 		found.WorkGroupSize, _ = kernel.WorkGroupSize()
 		found.LocalMemory, _ = kernel.LocalMemory()
-		if c.Known.Version() >= 11 {
+		if device.Version() >= 11 {
 			found.PreferredMultiple, _ = kernel.PreferredMultiple()
 		}
-		c.send(event{Kernel: &found})
+		all = append(all, found)
 	}
-	return err
+	return all, err
 }
 
-// mapFile spares a copy of a binary that can be large. The worker's end unmaps it.
-func mapFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
+func (p Program) load(context *cl.Context, a *attempt) (created []Kernel, err error) {
+	a.Begin([]string{Loading})
+	program, err := context.LoadProgram(p.Binary)
 	if err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE)
-}
-
-func (c *child) loadBinary(context *cl.Context) error {
-	c.Begin([]string{Loading})
-	binary, err := mapFile(c.Program.Binary)
-	if err != nil {
-		return err
-	}
-	program, err := context.LoadProgram(binary)
-	if err != nil {
-		return err
 	}
 	if err := program.Build(""); err != nil {
-		return err
+		return nil, err
 	}
-	c.Begin([]string{CreatingKernels})
+	a.Begin([]string{CreatingKernels})
 	kernels := map[string]cl.Kernel{}
-	for _, name := range c.Program.Kernels {
+	for _, name := range p.Kernels {
 		if kernels[name], err = program.Kernel(name); err != nil {
-			return fmt.Errorf("kernel %s: %w", name, err)
+			return created, fmt.Errorf("kernel %s: %w", name, err)
 		}
-		c.send(event{Kernel: &Kernel{Name: name}})
+		created = append(created, Kernel{Name: name})
 	}
-	if answer := c.Program.Answer; answer != nil {
-		c.Begin([]string{Answering})
-		return answer.check(context, kernels[answer.Kernel])
+	if p.Answer == nil {
+		return created, nil
 	}
-	return nil
+	a.Begin([]string{Answering})
+	return created, p.Answer.check(context, kernels[p.Answer.Kernel])
 }
 
 func (a KnownAnswer) check(context *cl.Context, kernel cl.Kernel) error {
 	const page = 4096 // the least that a card's DMA engine moves
-	buffer, err := context.NewBuffer(make([]byte, max(page, len(a.Want))))
+	zeros := make([]byte, max(page, len(a.Want)))
+	buffer, err := context.NewBuffer(len(zeros))
 	if err != nil {
 		return err
 	}
+	// Only the kernel's argument tells XRT which memory bank the buffer goes into.
 	if err := kernel.SetMemory(0, buffer); err != nil {
+		return err
+	}
+	if err := buffer.Write(zeros); err != nil {
 		return err
 	}
 	if err := kernel.Run(cl.Range{Global: []int{1}, Local: []int{1}}); err != nil {

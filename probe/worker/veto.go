@@ -28,10 +28,12 @@ type Veto struct {
 	Slot    string `json:"slot,omitempty"`
 	Forbids Step   `json:"forbids"`
 	Reason  string `json:"reason"`
+	// Hidden means that a variable keeps programs from the device in Slot.
+	Hidden bool `json:"hidden,omitempty"`
 }
 
-// Wedges reports whether any launch on the platform could do harm.
-func (v Veto) Wedges() bool { return v.Forbids != Compile && v.Slot == "" }
+// Wedges reports whether a program's launch on the platform could do harm.
+func (v Veto) Wedges() bool { return v.Forbids != Compile && !v.Hidden }
 
 // Forbidden is the reason why step must not be taken on a device, or "". The
 // device's properties are nil before it has been asked for them.
