@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
 	"cldoctor/checks/diagnose"
+	"cldoctor/probe/process"
 	"cldoctor/probe/trace"
 	"cldoctor/report"
 )
@@ -43,10 +43,15 @@ or did not start it; 126 or 127 if it could not be started.`,
 	flags.StringVar(&sourcePath, "save-source", "", "save the source of a failed build to `FILE`")
 
 	command.RunE = func(_ *cobra.Command, args []string) error {
+		if sourcePath != "" {
+			if err := writable(sourcePath, append(args, d.files...)); err != nil {
+				return err
+			}
+		}
 		launch.Command, launch.Describe = args, len(d.files) > 0 || d.format != report.Text
 		r, err := d.report(d.doctor().Run(d.request, launch, interruptible))
-		if _, unstarted := errors.AsType[*trace.StartError](err); unstarted {
-			if complain(err); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		if _, unstarted := errors.AsType[process.StartError](err); unstarted {
+			if complain(err); errors.Is(err, fs.ErrNotExist) {
 				return exitStatus(127)
 			}
 			return exitStatus(126)
@@ -54,7 +59,7 @@ or did not start it; 126 or 127 if it could not be started.`,
 		switch {
 		case err != nil:
 			return err
-		case r.Run.Withheld:
+		case r.Run.Withheld || r.Run.Refused > 0:
 			return exitStatus(exitRunTrouble)
 		}
 		if err := saveSource(r.Run, sourcePath); err != nil {

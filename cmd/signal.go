@@ -4,18 +4,6 @@ package cmd
 #cgo CFLAGS: -Wall
 #include <signal.h>
 
-static sigset_t inherited;
-
-// It runs before Go's runtime, which replaces most of what a parent had set.
-__attribute__((constructor)) static void note_ignored(void) {
-	struct sigaction action;
-	for (int number = 1; number < SIGSYS; number++)
-		if (sigaction(number, 0, &action) == 0 && action.sa_handler == SIG_IGN)
-			sigaddset(&inherited, number);
-}
-
-static int was_ignored(int number) { return sigismember(&inherited, number); }
-
 // Go would print a traceback for most signals, and exit with 2.
 static void die_of(int number) {
 	sigset_t set;
@@ -33,14 +21,16 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"cldoctor/probe/process"
 )
 
-// inheritSignals goes on ignoring what the parent ignored, so that a program under `run` does too.
+// inheritSignals goes on ignoring what the parent ignored, which the Go runtime does not.
 func inheritSignals() {
 	// A reader that leaves early must not kill us before workers and temporary files are gone.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	for _, s := range []syscall.Signal{syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE, syscall.SIGALRM, syscall.SIGTERM, syscall.SIGXFSZ} {
-		if C.was_ignored(C.int(s)) == 1 {
+	for _, s := range []syscall.Signal{syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT} {
+		if process.WasIgnored(s) {
 			signal.Ignore(s)
 		}
 	}

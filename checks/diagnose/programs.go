@@ -3,15 +3,14 @@ package diagnose
 import (
 	"context"
 	"os"
-	"os/exec"
 	"slices"
-	"strings"
 
 	"cldoctor/checks"
 	"cldoctor/checks/program"
 	"cldoctor/probe"
 	"cldoctor/probe/battery"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/host"
 	"cldoctor/probe/trace"
 	"cldoctor/probe/worker"
 	"cldoctor/probe/xclbin"
@@ -67,44 +66,36 @@ func (doc Doctor) Run(request checks.Request, launch Launch, afterwards func() c
 	if err != nil {
 		return nil, err
 	}
-	options := trace.Options{Command: launch.Command, Timeout: doc.Timeout}
+	options := trace.Options{Command: launch.Command, Timeout: doc.Timeout, Variables: doc.variables()}
 	if launch.Simulate {
-		options.Simulator = trace.FindSimulator()
+		if options.Simulator = trace.FindSimulator(); options.Simulator == "" {
+			s.Run = &trace.Run{Program: launch.Command[0], Withheld: true, Simulation: &trace.Simulation{Missing: true}}
+			return s.conclude()
+		}
 	}
-	switch {
-	case launch.Simulate && options.Simulator == "":
-		s.Run = &trace.Run{Program: launch.Command[0], Withheld: true, Simulation: &trace.Simulation{Missing: true}}
-		return s.conclude()
-	case !launch.Simulate && !launch.Force && s.endangered(launch.Command):
-		s.Run = &trace.Run{Program: launch.Command[0], Withheld: true}
-		return s.conclude()
+	if !launch.Force {
+		env := withAssignments(s.Host.Env, launch.Command, doc.variables())
+		if s.endangered(launch.Command, env) && !(launch.Simulate && s.staysOnSimulator(launch.Command[0])) {
+			s.Run = &trace.Run{Program: launch.Command[0], Withheld: true}
+			return s.concludeUnder(env)
+		}
+		options.Guard = s.guard()
 	}
 	run, err := trace.Start(options)
 	if err != nil {
 		return nil, err
 	}
 	failures := program.Failures(run)
+	s.Run = run
+	if refusal, found := checks.First(failures, trace.Failure.Vetoed); found && run.Refused > 0 {
+		return s.concludeUnder(refusal.Environment)
+	}
 	hung := slices.ContainsFunc(failures, trace.Failure.Hung)
-	if s.Run = run; launch.Simulate || hung || len(failures) == 0 && !launch.Describe {
+	if launch.Simulate || hung || len(failures) == 0 && !launch.Describe {
 		return s.conclude()
 	}
 	doc.Timeout = 0 // it was meant for the program's calls
 	return doc.afterRun(afterwards(), request, run, failures)
-}
-
-// endangered reports whether a command could reach a driver whose kernels a veto forbids.
-func (s *session) endangered(command []string) bool {
-	return slices.ContainsFunc(s.Kinds, func(kind *checks.Kind) bool {
-		if !slices.ContainsFunc(s.Vetoes, func(v worker.Veto) bool { return v.Wedges() && v.Platform == kind.Platform }) {
-			return false
-		}
-		path, _ := exec.LookPath(command[0]) // one that is not found has no libraries
-		named := slices.ContainsFunc(slices.Concat(command, s.Library(path).Dependencies), func(word string) bool {
-			return s.KindOfLibrary(word[strings.LastIndexByte(word, '=')+1:]) == kind
-		})
-		// On the hardware that it is meant for, a program can also open it by name.
-		return named || len(s.DriversOf(kind)) > 0 || slices.ContainsFunc(s.Hardware, kind.Drives) && len(s.OnDisk(kind)) > 0
-	})
 }
 
 // afterRun tests as much of the machine as the first failure calls for, with the
@@ -114,12 +105,11 @@ func (doc Doctor) afterRun(ctx context.Context, request checks.Request, run *tra
 	if len(failures) > 0 {
 		first = failures[0]
 		need = program.NeedOf(first)
-		for _, name := range doc.variables() {
-			if value, set := first.Environment[name]; set {
-				_ = os.Setenv(name, value) // the names are valid
-			} else {
-				_ = os.Unsetenv(name)
-			}
+		for name := range host.Root("").Describe(doc.variables()).Env {
+			_ = os.Unsetenv(name) // the names are valid
+		}
+		for name, value := range first.Environment {
+			_ = os.Setenv(name, value)
 		}
 	}
 	s, err := doc.look(ctx, request, func(plan *probe.Plan) {

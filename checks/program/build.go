@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cldoctor/checks"
+	"cldoctor/checks/general"
 	"cldoctor/probe"
 	"cldoctor/probe/battery"
 	"cldoctor/probe/buildlog"
@@ -27,7 +28,7 @@ type build struct {
 
 var standardOption = regexp.MustCompile(`-cl-std=CL(\d\.\d)`)
 
-func (b build) cause() *checks.Rule {
+func (b build) cause(m *checks.Machine) *checks.Rule {
 	errors := checks.Filter(b.diagnostics, func(d buildlog.Diagnostic) bool { return !d.Warning })
 	placed := len(errors) > 0 && errors[0].Line > 0
 	if asked := standardOption.FindStringSubmatch(b.options); asked != nil && !placed && b.device.Device != nil &&
@@ -38,7 +39,8 @@ func (b build) cause() *checks.Rule {
 	if placed {
 		first = errors[0].Format("source.cl")
 	}
-	for _, rule := range []*checks.Rule{sourceStandard, sourceLocal, sourceSizeT, sourceDouble, sourceHalf, sourceExtension, sourceInclude} {
+	known := []*checks.Rule{sourceStandard, sourceLocal, sourceSizeT, sourceDouble, sourceHalf, sourceExtension, sourceInclude, sourceUndefined}
+	for _, rule := range append(known, vendorsRules(m)...) {
 		if len(rule.Heard(first)) > 0 {
 			return rule
 		}
@@ -50,6 +52,14 @@ func (b build) cause() *checks.Rule {
 		return sourceOptions
 	}
 	return sourceError
+}
+
+// vendorsRules are the vendors' own rules about a person's source.
+func vendorsRules(m *checks.Machine) (all []*checks.Rule) {
+	for _, vendor := range m.Vendors {
+		all = append(all, checks.Filter(*vendor.Rules, func(rule *checks.Rule) bool { return rule.InSource })...)
+	}
+	return all
 }
 
 // show words diagnostics with their lines, a limited number of them.
@@ -88,7 +98,7 @@ func explain(rule *checks.Rule, builds []build) checks.Finding {
 		line := "on " + b.device.Name()
 		if rule == sourceStandard {
 			line += ", which has OpenCL C " + strings.Join(checks.Map(b.device.Properties.CVersions(), cl.Version.String), ", ")
-		} else if b.device.Outcome(battery.Fresh).Result == worker.Passed && rule != sourceOptions {
+		} else if b.device.Outcome(battery.Fresh).Result == worker.Passed && rule != sourceOptions && !rule.InSource {
 			line += ", whose compiler works: the kernel is at fault"
 		}
 		f = f.Seen(line)
@@ -115,14 +125,17 @@ func Build(m *checks.Machine) (found []checks.Finding) {
 		case result.Result == worker.Passed && len(b.diagnostics) > 0:
 			b.device = probe.Device{}
 			builds[sourceWarnings] = append(builds[sourceWarnings], b)
-		case !result.Bad() || len(d.Failures()) > 0: // a broken compiler has a finding of its own
+		case !result.Bad() || len(d.SteadyFailures()) > 0: // a broken compiler has a finding of its own
+		case result.FromOutside():
+			found = append(found, general.Killed(d.Name(), *result.Fault))
 		case result.Fault != nil:
-			found = append(found, compilerCrash.Found("the compiler of %s breaks down on %s", d.Name(), b.name).Seen(result.Detail, checks.Indent(result.Output)))
+			f := compilerCrash.Found("the compiler of %s breaks down on %s", d.Name(), b.name)
+			found = append(found, f.Seen(m.KindOfDevice(d).Decode(*result.Fault).String(), checks.Indent(result.Output)))
 		default:
-			builds[b.cause()] = append(builds[b.cause()], b)
+			builds[b.cause(m)] = append(builds[b.cause(m)], b)
 		}
 	}
-	for _, rule := range Rules {
+	for _, rule := range append(vendorsRules(m), Rules...) {
 		if builds[rule] != nil {
 			found = append(found, explain(rule, builds[rule]))
 		}

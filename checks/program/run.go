@@ -67,8 +67,8 @@ var unseen = Rules.Add(checks.Rule{
 })
 
 var withheld = Rules.Add(checks.Rule{
-	ID: "program.withheld", Severity: checks.Error, Summary: "the program was not started, because a kernel could wedge this machine",
-	Why:    "Killing the program would not undo it.",
+	ID: "program.withheld", Severity: checks.Error, Summary: "the program or its launches were withheld, because a kernel could wedge this machine",
+	Why:    "Killing the program would not undo it. --simulate is safe only for a program that links OpenCL itself, since a wrapper can drop the simulator.",
 	Advice: "Fix the cause first. To start it all the same, add --force.",
 })
 
@@ -142,9 +142,14 @@ func RanOn(f trace.Failure, d probe.Device) bool {
 
 // Run explains a program's first failure, with the later ones folded under it.
 func Run(m *checks.Machine) (found []checks.Finding) {
+	reasons := slices.Compact(checks.Map(checks.Filter(m.Vetoes, worker.Veto.Wedges), reasonOf))
 	switch run := m.Run; {
 	case run.Withheld:
-		return []checks.Finding{withheld.Found("the program was not started; --force starts it all the same").Seen(checks.Map(checks.Filter(m.Vetoes, worker.Veto.Wedges), reasonOf)...).About(checks.NoDevice)}
+		f := withheld.Found("the program was not started; --force starts it all the same")
+		return []checks.Finding{f.Seen(reasons...).About(checks.NoDevice)}
+	case run.Refused > 0:
+		f := withheld.Found("cldoctor refused the program's launches; --force lets them through")
+		return []checks.Finding{f.Seen(reasons...).About(checks.NoDevice)}
 	case run.Unseen != "":
 		return []checks.Finding{unseen.Found("the OpenCL calls of %s could not be seen", run.Program).Seen(run.Unseen)}
 	}
@@ -179,7 +184,7 @@ func explainFailure(m *checks.Machine, failure trace.Failure, d probe.Device) ch
 		return f
 	case failure.Build != nil && slices.Contains(compilerCodes, failure.Status):
 		b := build{"<source>", failure.Build.Options, failure.Build.Log, failure.Status, failure.Build.Diagnostics, d}
-		f := explain(b.cause(), []build{b})
+		f := explain(b.cause(m), []build{b})
 		f.Remedy.Text += " --save-source FILE saves the whole source."
 		return f.Seen(returned)
 	case failure.Argument != nil:

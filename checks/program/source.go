@@ -15,7 +15,10 @@ var sourceDouble = Rules.Add(checks.Rule{
 	ID: "source.double", Severity: checks.Error, Summary: "the kernel uses double where it is not available",
 	Why:    "double is optional. Where a device has it, OpenCL C before 1.2 also wants it enabled with a pragma.",
 	Advice: "Use float, and write constants as 1.0f; or choose a device that has cl_khr_fp64.", Codes: buildCodes,
-	Messages: []checks.Message{checks.Sure("cl_khr_fp64").Where(`error.*requires`), checks.Sure("'double").Where(`error.*(not supported|unknown type|undeclared)`)},
+	Messages: []checks.Message{
+		checks.Sure("cl_khr_fp64").Where(`error.*requires`), checks.Sure("'double").Where(`error.*(not supported|unknown type|undeclared)`),
+		checks.Sure("Unsupported operation on 64-bit integers").Where(`\bf64\b`),
+	},
 })
 
 var sourceHalf = Rules.Add(checks.Rule{
@@ -62,6 +65,15 @@ var sourceInclude = Rules.Add(checks.Rule{
 	Messages: []checks.Message{
 		checks.Sure("' file not found").Where(`(^|: |\.cl:\d+:\d+: )(fatal error: )?'([^o]|o[^p])[^']*' file not found`).After(".cl"),
 		checks.Hint("Cannot find the header file"), checks.Hint("cannot open source file"),
+	},
+})
+
+var sourceUndefined = Rules.Add(checks.Rule{
+	ID: "source.undefined-function", Severity: checks.Error, Summary: "the kernel calls a function that has no body",
+	Why:    "The function is declared and never defined, or is a built-in that this compiler has no code for.",
+	Advice: "Put the function's definition into the source, or do without it.", Codes: buildCodes,
+	Messages: []checks.Message{
+		checks.Sure("Not normalized instruction found").Where(`\w\(`).Unless(`_image| printf\(`), checks.Sure("Cannot find symbol ").Where(`in kernel library`),
 	},
 })
 

@@ -14,7 +14,9 @@ type Run struct {
 	Program   string   `json:"program"`
 	Arguments []string `json:"arguments,omitempty"`
 	// Withheld means that it was not started, because a launch would harm the machine.
-	Withheld   bool   `json:"withheld,omitempty"`
+	Withheld bool `json:"withheld,omitempty"`
+	// Refused counts the launches that were stopped for that reason once it ran.
+	Refused    int    `json:"refused_launches,omitempty"`
 	ExitStatus int    `json:"exit_status"`
 	Signal     string `json:"signal,omitempty"`
 	// Unseen is why its calls could not be seen.
@@ -61,6 +63,9 @@ type Failure struct {
 
 // Hung reports whether the call never returned.
 func (f Failure) Hung() bool { return f.Fault != nil && f.Fault.Hung() }
+
+// Vetoed reports whether it can be a launch that a Guard refused.
+func (f Failure) Vetoed() bool { return f.Launch != nil && f.Status == cl.InvalidOperation }
 
 // Argument is a refused clSetKernelArg.
 type Argument struct {

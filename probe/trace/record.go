@@ -3,6 +3,7 @@ package trace
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,7 +20,7 @@ import (
 
 // state mirrors struct state in shim/shim.h.
 type state struct {
-	Forked, Contexts, Launches, Finished, Failures, Threads uint32
+	Forked, Contexts, Launches, Finished, Failures, Threads, Refusals uint32
 
 	Library          [1024]byte
 	Platform, Device [256]byte
@@ -46,12 +47,29 @@ func (r record) files(suffix string) []string {
 	return paths
 }
 
+// publish puts a file into the record whole, for processes of any user to read.
+func (r record) publish(name string, data []byte) error {
+	path := filepath.Join(string(r), name)
+	return errors.Join(os.WriteFile(path+".new", data, 0o600), os.Chmod(path+".new", 0o644), os.Rename(path+".new", path))
+}
+
 func readState(path string) (s state, ok bool) {
 	data, _ := os.ReadFile(path)
 	return s, binary.Read(bytes.NewReader(data), binary.NativeEndian, &s) == nil
 }
 
-// pidOf reads the process out of a record's file name.
+// alive reports whether the process that wrote a state file still holds its lock.
+func alive(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	lock := unix.Flock_t{Type: unix.F_RDLCK}
+	return unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK
+}
+
+// pidOf reads the process out of a record's file name, as its own PID namespace numbers it.
 func pidOf(path string) int {
 	digits, _, _ := strings.Cut(filepath.Base(path), "-")
 	pid, _ := strconv.Atoi(digits)
@@ -167,7 +185,7 @@ func readFailure(path string) Failure {
 	case f["allocation_limit"] != nil:
 		failure.Buffer = &Buffer{f.number("size"), f.number("allocation_limit")}
 	case slices.Contains([]string{"clBuildProgram", "clCompileProgram", "clLinkProgram"}, failure.Function):
-		log := worker.Excerpt(f.text("log"))
+		log := worker.Excerpt(buildlog.Tidy(f.text("log")))
 		failure.Build = &Build{f.text("options"), log, buildlog.Parse(log, f.text("source"), "."), f.text("source")}
 	case failure.Function == "clCreateProgramWithBinary":
 		failure.Binary = &Binary{}

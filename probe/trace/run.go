@@ -1,10 +1,9 @@
 package trace
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"slices"
 	"strings"
@@ -13,13 +12,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"cldoctor/probe/host"
-	"cldoctor/probe/library"
+	"cldoctor/probe/process"
 	"cldoctor/probe/worker"
 )
 
 const (
-	pollInterval = 250 * time.Millisecond
 	// stuckAfter is how long a call must have lasted for Ctrl-C to mean that it hangs.
 	stuckAfter = 2 * time.Second
 	// TimedOut is the exit status for a program that was stopped, as timeout(1) has it.
@@ -33,165 +30,119 @@ type Options struct {
 	Timeout time.Duration
 	// Simulator is Oclgrind's runtime, to take the place of the real drivers.
 	Simulator string
+	// Variables are patterns for the names of those to record.
+	Variables []string
+	// Guard, if set, keeps each process from the launches that it forbids.
+	Guard *Guard
 }
 
 // Start runs a program with this process's input, output and signals, and
 // returns when it has ended.
 func Start(options Options) (*Run, error) {
-	folder, remove := worker.NewScratch()
-	defer remove()
-	if folder == "" {
+	rec := record(worker.NewSharedScratch())
+	if rec == "" {
 		return nil, errors.New("there is no folder for the record of the calls: set TMPDIR to a writable one")
 	}
-	shim, err := installShim(folder)
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.Command(options.Command[0], options.Command[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	preload := strings.Join(strings.Fields(shim+" "+options.Simulator+" "+os.Getenv("LD_PRELOAD")), " ")
-	// AddressSanitizer refuses to start unless it is loaded first.
-	cmd.Env = append(os.Environ(), "CLDOCTOR_TRACE="+folder, "LD_PRELOAD="+preload, "ASAN_OPTIONS=verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS"))
 	run := &Run{Program: options.Command[0], Arguments: options.Command[1:]}
-	if options.Simulator != "" {
-		finish, err := simulate(cmd, folder)
-		if err != nil {
-			return nil, err
+	env, err := rec.prepare(options)
+	if err == nil && options.Simulator != "" {
+		var finish func() *Simulation
+		if finish, err = simulate(env, string(rec)); err == nil {
+			defer func() { run.Simulation = finish() }()
 		}
-		defer func() { run.Simulation = finish() }()
 	}
 
 	signals := make(chan os.Signal, 8)
-	for _, s := range []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2} {
-		if !signal.Ignored(s) { // nohup must reach the program
-			signal.Notify(signals, s)
-		}
-	}
+	signal.Notify(signals, passedOn()...)
 	defer signal.Stop(signals)
-	if err := cmd.Start(); err != nil {
-		return nil, &StartError{err}
+	var program *process.Process
+	if err == nil {
+		program, err = process.Start(process.Spec{Command: options.Command, Env: process.Environment(env, nil), Folder: string(rec)})
 	}
-	hang := run.await(cmd, &watch{record: record(folder)}, signals, options.Timeout)
-	run.collect(record(folder), cmd, hang)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(string(rec)))
+	}
+	defer program.Release()
+	defer options.Guard.leave(rec)
+
+	hang, timedOut := await(program, rec, signals, options)
+	status, err := program.Wait()
+	switch {
+	case timedOut:
+		run.ExitStatus, hang.Fault.Unkillable = TimedOut, err != nil
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", run.Program, err)
+	case status.Signaled():
+		run.ExitStatus, run.Signal = 128+int(status.Signal()), unix.SignalName(status.Signal())
+	default:
+		run.ExitStatus = status.ExitStatus()
+	}
+	if !timedOut && !slices.Contains(impatientSignals, run.Signal) {
+		hang = nil // it ended of its own accord, or crashed
+	}
+	run.collect(rec, program.ID(), hang)
 	return run, nil
 }
 
-// StartError is a program that could not be started.
-type StartError struct{ error }
-
-func (e *StartError) Unwrap() error { return e.error }
-
-func alive(pid int) bool { return pid > 0 && unix.Kill(pid, 0) == nil }
-
-// fromTerminal reports whether the program has had the signal too, from the keyboard.
-func fromTerminal(s os.Signal) bool {
-	terminal, err := os.Open("/dev/tty")
+// prepare fills the folder, and returns the variables that lead a program to it.
+func (r record) prepare(options Options) (map[string]string, error) {
+	shim, err := installShim(string(r))
 	if err != nil {
-		return false
+		return nil, err
 	}
-	defer terminal.Close()
-	foreground, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
-	return (s == unix.SIGINT || s == unix.SIGQUIT) && err == nil && foreground == unix.Getpgrp()
+	env := map[string]string{
+		"CLDOCTOR_TRACE": string(r),
+		"LD_PRELOAD":     strings.Join(strings.Fields(shim+" "+options.Simulator+" "+os.Getenv("LD_PRELOAD")), " "),
+		// AddressSanitizer refuses to start unless it is loaded first.
+		"ASAN_OPTIONS": "verify_asan_link_order=0:" + os.Getenv("ASAN_OPTIONS"),
+	}
+	patterns := strings.Join(options.Variables, "=*\n") + "=*\n"
+	return env, errors.Join(r.publish("variables", []byte(patterns)), options.Guard.post(r))
 }
 
-// await waits for the program to end, and returns the call that it hung in, if any.
-func (r *Run) await(cmd *exec.Cmd, w *watch, signals <-chan os.Signal, timeout time.Duration) (hang *Failure) {
-	ended := make(chan *os.ProcessState, 1)
-	go func() { _ = cmd.Wait(); ended <- cmd.ProcessState }()
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
-	var interrupted time.Time
-	var unkillable <-chan time.Time
-	for {
-		select {
-		case state := <-ended:
-			status := state.Sys().(syscall.WaitStatus)
-			if unkillable != nil {
-				return hang
-			}
-			if r.ExitStatus = status.ExitStatus(); status.Signaled() {
-				r.ExitStatus, r.Signal = 128+int(status.Signal()), unix.SignalName(status.Signal())
-			}
-			return hang
-		case <-unkillable:
-			hang.Fault.Unkillable = true
-			return hang
-		case s := <-signals:
-			if call, _ := w.longest(time.Now()); (s == unix.SIGINT || s == unix.SIGTERM) && call != nil && call.Fault.Waited >= stuckAfter.Seconds() {
-				hang, interrupted = call, time.Now()
-			}
-			if !fromTerminal(s) {
-				_ = cmd.Process.Signal(s) // it may have just ended
-			}
-		case now := <-ticker.C:
-			call, pid := w.longest(now)
-			if call == nil || hang != nil && call.Fault.Waited < hang.Fault.Waited {
-				if unkillable == nil && alive(cmd.Process.Pid) && now.Sub(interrupted) > stuckAfter {
-					hang = nil // the call returned after all, and the program goes on
-				}
-				continue
-			}
-			// A program such as Python cannot act on Ctrl-C until the call returns.
-			deaf := hang != nil && now.Sub(interrupted) > stuckAfter
-			if unkillable == nil && (deaf || timeout > 0 && call.Fault.Waited >= timeout.Seconds()) {
-				hang, unkillable, r.ExitStatus = call, time.After(3*time.Second), TimedOut
-				_ = unix.Kill(pid, unix.SIGKILL)
-				_ = cmd.Process.Kill()
-			}
+// passedOn lists the signals that are sent to a program, and that it was not started ignoring.
+func passedOn() (signals []os.Signal) {
+	const firstRealTime, lastRealTime = 35, 64 // the C library and Go keep those below
+	numbers := []syscall.Signal{
+		unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGABRT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM,
+		unix.SIGWINCH, unix.SIGXCPU, unix.SIGPWR,
+	}
+	for number := syscall.Signal(firstRealTime); number <= lastRealTime; number++ {
+		numbers = append(numbers, number)
+	}
+	for _, number := range numbers {
+		if !process.WasIgnored(number) {
+			signals = append(signals, number)
 		}
 	}
+	return signals
 }
 
-var crashSignals = []string{"SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE", "SIGTRAP"}
+// impatientSignals are those with which a person ends a program that seems stuck.
+var impatientSignals = []string{"SIGINT", "SIGQUIT", "SIGTERM", "SIGKILL"}
 
-func (r *Run) collect(rec record, cmd *exec.Cmd, hang *Failure) {
-	for _, file := range rec.files(".failure") {
-		r.Failures = append(r.Failures, readFailure(file))
-	}
-	for _, file := range rec.files(".state") {
-		s, _ := readState(file)
-		r.Library = cmp.Or(r.Library, text(s.Library[:]))
-		r.Contexts, r.Launches = r.Contexts+int(s.Contexts), r.Launches+int(s.Launches)
-
-		// A shell reports its child's signal as 128 and its number.
-		fault := worker.Fault{Signal: unix.SignalName(syscall.Signal(max(r.ExitStatus-128, 0)))}
-		fault.Call.Function = s.inProgress()
-		crashed := slices.Contains(crashSignals, fault.Signal)
-		switch {
-		case hang != nil || alive(pidOf(file)):
-		case crashed && (fault.Call.Function != "" || pidOf(file) == cmd.Process.Pid):
-			r.Failures = append(r.Failures, s.fault(file, fault))
-		case fault.Signal != "" || fault.Call.Function == "":
-		case pidOf(file) == cmd.Process.Pid && s.Threads == 1: // no other thread can have called exit
-			fault.ExitStatus = r.ExitStatus
-			r.Failures = append(r.Failures, s.fault(file, fault))
-		case pidOf(file) != cmd.Process.Pid && (r.ExitStatus != 0 || s.Threads == 1 || s.Forked != 0 && s.Contexts == 0):
-			fault.Vanished = true
-			r.Failures = append(r.Failures, s.fault(file, fault))
+// await returns when the program has ended, or has been killed at the timeout. hang
+// is a call that had lasted long by then, and that never returned.
+func await(program *process.Process, rec record, signals <-chan os.Signal, options Options) (hang *Failure, timedOut bool) {
+	const pause = process.Tick / 4 // a signal waits this long at most
+	w := watch{record: rec}
+	var hungFile string
+	for round := 0; !process.Readable(program.Ending(), pause); round++ {
+		for len(signals) > 0 {
+			program.Signal((<-signals).(syscall.Signal))
+		}
+		options.Guard.judge(rec)
+		if round%4 != 0 {
+			continue
+		}
+		hang, hungFile = w.longest()
+		if hang != nil && options.Timeout > 0 && hang.Fault.Waited >= options.Timeout.Seconds() {
+			program.Kill()
+			return hang, true
 		}
 	}
-	if hang != nil {
-		r.Failures = append(r.Failures, *hang)
+	if s, _ := readState(hungFile); hang == nil || hang.Fault.Waited < stuckAfter.Seconds() || s.inProgress() == "" {
+		return nil, false
 	}
-	slices.SortStableFunc(r.Failures, func(a, b Failure) int { return cmp.Compare(a.time, b.time) })
-	if len(rec.files(".mark")) == 0 {
-		r.Unseen = whyUnseen(cmd.Path)
-	}
-}
-
-func whyUnseen(program string) string {
-	self, _ := os.Executable()
-	ours, _ := library.ArchOf("", self)
-	theirs, defect := library.ArchOf("", program)
-	info, err := os.Stat(program)
-	_, noCapabilities := unix.Getxattr(program, "security.capability", nil)
-	switch {
-	case err == nil && info.Mode()&(os.ModeSetuid|os.ModeSetgid) != 0 || noCapabilities == nil:
-		return "it is setuid, setgid or has file capabilities, so the dynamic linker ignores LD_PRELOAD"
-	case defect == "" && (theirs.Machine != ours.Machine || theirs.Class != ours.Class):
-		return "it is " + theirs.String() + " and this cldoctor is " + ours.String()
-	case defect == "" && library.Interpreter(host.Root(""), program) == "":
-		return "it is linked statically"
-	}
-	return "it ended before its libraries were loaded, or it runs in a sandbox"
+	return hang, false
 }

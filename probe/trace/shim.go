@@ -3,9 +3,9 @@ package trace
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"embed"
 	"fmt"
+	"hash/fnv"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -24,7 +24,7 @@ import (
 var shimFiles embed.FS
 
 // The sibling calls that -O2 makes are what keeps RTLD_NEXT right in bind.c.
-const shimFlags = "-O2 -shared -fPIC -Wl,-Bsymbolic bind.c calls.c record.c -ldl -lpthread"
+const shimFlags = "-O2 -shared -fPIC -Wl,-Bsymbolic bind.c calls.c guard.c record.c slots.c -ldl -lpthread"
 
 const shimName = "cldoctor-trace.so"
 
@@ -36,15 +36,14 @@ func installShim(folder string) (string, error) {
 			return "", err
 		}
 	}
-	path := filepath.Join(folder, shimName)
-	return path, os.WriteFile(path, library, 0o600)
+	return filepath.Join(folder, shimName), record(folder).publish(shimName, library)
 }
 
 // cachedShim compiles the library once for each version of its source.
 func cachedShim(scratch string) ([]byte, error) {
 	sources, _ := fs.Sub(shimFiles, "shim")
 	names, _ := fs.Glob(sources, "*")
-	digest := sha256.New()
+	digest := fnv.New128a() // crypto would add 32 MiB to the address space of every worker
 	for _, name := range names {
 		source, _ := fs.ReadFile(sources, name) // embedded files can always be read
 		digest.Write(source)
@@ -54,7 +53,7 @@ func cachedShim(scratch string) ([]byte, error) {
 	// One file, which starts with its version, so that upgrades grow no cache.
 	home, err := os.UserCacheDir()
 	cache := filepath.Join(home, "cldoctor", "trace-"+runtime.GOARCH)
-	usable := err == nil && os.MkdirAll(filepath.Dir(cache), 0o700) == nil && host.Private(filepath.Dir(cache))
+	usable := err == nil && !host.Borrowed(home) && os.MkdirAll(filepath.Dir(cache), 0o700) == nil && host.Private(filepath.Dir(cache))
 	if saved, _ := os.ReadFile(cache); usable && bytes.HasPrefix(saved, version) {
 		return saved[len(version):], nil
 	}

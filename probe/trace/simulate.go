@@ -64,7 +64,7 @@ func FindSimulator() string {
 }
 
 // simulate reads Oclgrind's log through a FIFO, since it can run to gigabytes.
-func simulate(cmd *exec.Cmd, folder string) (finish func() *Simulation, err error) {
+func simulate(env map[string]string, folder string) (finish func() *Simulation, err error) {
 	path := filepath.Join(folder, "oclgrind.log")
 	if err := unix.Mkfifo(path, 0o600); err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func simulate(cmd *exec.Cmd, folder string) (finish func() *Simulation, err erro
 	if err != nil {
 		return nil, err
 	}
-	cmd.Env = append(cmd.Env, "CLDOCTOR_SIMULATE=1", "OCLGRIND_LOG="+path, fmt.Sprint("OCLGRIND_MAX_ERRORS=", mostComplaints))
+	env["CLDOCTOR_SIMULATE"], env["OCLGRIND_LOG"], env["OCLGRIND_MAX_ERRORS"] = "1", path, fmt.Sprint(mostComplaints)
 	result := make(chan *Simulation)
 	go func() { result <- ReadSimulation(fifo) }()
 	return func() *Simulation {

@@ -4,13 +4,15 @@ import (
 	"time"
 
 	"cldoctor/probe/cl"
+	"cldoctor/probe/process"
 	"cldoctor/probe/worker"
 )
 
 // watch finds calls that do not return, by looking at the record now and then.
 type watch struct {
 	record record
-	since  map[pendingCall]time.Time
+	clock  process.Stopwatch
+	since  map[pendingCall]time.Duration
 }
 
 type pendingCall struct {
@@ -18,11 +20,12 @@ type pendingCall struct {
 	thread, calls int
 }
 
-// longest returns the call that has been in progress for longest, and its process.
-func (w *watch) longest(now time.Time) (hang *Failure, pid int) {
-	pending := map[pendingCall]time.Time{}
+// longest returns the call that has been in progress for longest and its process's file, or nil.
+func (w *watch) longest() (hang *Failure, hungFile string) {
+	now := w.clock.Elapsed()
+	pending := map[pendingCall]time.Duration{}
 	for _, file := range w.record.files(".state") {
-		if !alive(pidOf(file)) {
+		if !alive(file) {
 			continue
 		}
 		s, _ := readState(file)
@@ -31,15 +34,18 @@ func (w *watch) longest(now time.Time) (hang *Failure, pid int) {
 				continue
 			}
 			call := pendingCall{file, i, int(thread.Calls)}
-			if pending[call] = w.since[call]; pending[call].IsZero() {
-				pending[call] = now
+			start, seen := w.since[call]
+			if !seen {
+				start = now
 			}
-			waited := now.Sub(pending[call]).Round(pollInterval).Seconds()
+			pending[call] = start
+			waited := (now - start).Truncate(process.Tick).Seconds()
 			if waited > 0 && (hang == nil || waited > hang.Fault.Waited) {
-				hang, pid = new(s.fault(file, worker.Fault{Call: cl.Call{Function: text(thread.Function[:])}, Waited: waited})), pidOf(file)
+				fault := worker.Fault{Call: cl.Call{Function: text(thread.Function[:])}, Waited: waited}
+				hang, hungFile = new(s.fault(file, fault)), file
 			}
 		}
 	}
 	w.since = pending
-	return hang, pid
+	return hang, hungFile
 }

@@ -37,19 +37,44 @@ const char *library_path(void) { return path; }
 
 void *sibling(const char *name) { return library ? real_dlsym()(library, name) : NULL; }
 
-/* Finds the function that a linked call would have reached. A plug-in such as
+static void *global(const struct function *function) { return real_dlsym()(RTLD_NEXT, function->name); }
+
+int is_interposed(const struct function *function)
+{
+	return real_dlsym()(RTLD_DEFAULT, function->name) == function->wrapper;
+}
+
+/* The function that an object would have got without us. A plug-in such as
  * PyOpenCL's has its libOpenCL in a scope of its own, out of RTLD_NEXT's sight. */
+void *function_for(const struct function *function, const char *object)
+{
+	void *found = global(function), *scope;
+	if (!found && *object && (scope = dlopen(object, RTLD_LAZY | RTLD_NOLOAD))) {
+		found = real_dlsym()(scope, function->name);
+		dlclose(scope);
+	}
+	return found == function->wrapper ? NULL : found;
+}
+
+/* Has the wrapper forward to real if it can, and returns whether it does. A
+ * second library keeps its own functions, unseen. */
+int claim(struct function *function, void *real)
+{
+	if (!function->real && (!library || real == global(function) || real == sibling(function->name)))
+		function->real = adopt(real);
+	return function->real == real;
+}
+
+/* For a call from an object that correct_slots has not seen. */
 void *find_real(const char *name, void *caller)
 {
-	void *function = real_dlsym()(RTLD_NEXT, name), *plugin;
 	Dl_info found;
-	if (!function && dladdr(caller, &found) && (plugin = dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD)))
-		function = real_dlsym()(plugin, name);
-	if (!function || function == function_named(name)->wrapper)
-		function = sibling(name);
-	if (!function && (plugin = dlopen("libOpenCL.so.1", RTLD_LAZY | RTLD_NOLOAD))) /* after a tail call */
-		function = real_dlsym()(plugin, name);
-	return adopt(function);
+	void *real = function_for(function_named(name), dladdr(caller, &found) ? found.dli_fname : "");
+	if (!real)
+		real = sibling(name);
+	if (!real) /* after a tail call */
+		real = function_for(function_named(name), "libOpenCL.so.1");
+	return adopt(real);
 }
 
 #ifdef __GLIBC__
@@ -72,20 +97,21 @@ static __attribute__((noinline)) void *wrap(struct function *function, void *sco
 	if (foreign)
 		return found;
 	if (found == function->wrapper || (found && getenv("CLDOCTOR_SIMULATE")))
-		found = real_dlsym()(RTLD_NEXT, function->name);
-	if (found && !function->real)
-		function->real = adopt(found);
-	/* A second library keeps its own functions, unseen. */
-	return found && found == function->real ? function->wrapper : found;
+		found = global(function);
+	return found && claim(function, found) ? function->wrapper : found;
 }
 
 /* Programs that dlopen OpenCL get the wrappers too. Every other lookup must be a
  * tail call, because the real dlsym decides what RTLD_NEXT means by its caller. */
 EXPORT void *dlsym(void *scope, const char *name)
 {
-	struct function *function;
-	if (name[0] == 'c' && name[1] == 'l' && scope != RTLD_NEXT && !inside_call() && (function = function_named(name)))
-		return wrap(function, scope, __builtin_return_address(0));
+	if (scope != RTLD_NEXT && !inside_call()) {
+		if (scope != RTLD_DEFAULT) /* a plug-in may just have been opened */
+			correct_slots();
+		struct function *function = function_named(name);
+		if (function)
+			return wrap(function, scope, __builtin_return_address(0));
+	}
 	return real_dlsym()(scope, name);
 }
 #endif

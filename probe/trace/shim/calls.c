@@ -101,6 +101,20 @@ static void opened(handle device)
 	name_device(device, state()->platform, state()->device);
 }
 
+enum { INVALID_OPERATION = -59 };
+
+static int vetoed(handle queue)
+{
+	char platform[LONG_NAME] = "", device[LONG_NAME] = "";
+	if (!any_forbidden())
+		return 0;
+	name_device(queue_device(queue), platform, device);
+	if (!is_forbidden(platform))
+		return 0;
+	state()->refusals++;
+	return 1;
+}
+
 /* What to record about each kind of failure. */
 
 static void put_kernel(handle kernel)
@@ -205,14 +219,17 @@ static void put_load(cl_uint count, const handle *devices, const size_t *sizes, 
 
 /* The wrappers. calls.h lists each function as
  *   STATUS(name, (parameters), (arguments), on success, on failure), or
- *   OBJECT(...), which returns `result` and gives its status through a last parameter. */
+ *   OBJECT(...), which returns `result` and gives its status through a last parameter, or
+ *   LAUNCH(...), a STATUS that runs a kernel on `queue`. */
 
 #define SPREAD(...) __VA_ARGS__
 
 #define STATUS(name, parameters, ...) EXPORT cl_int name parameters; static struct function the_##name = {#name, name, 0, 0};
+#define LAUNCH STATUS
 #define OBJECT(name, parameters, ...) EXPORT void *name(SPREAD parameters, cl_int *); static struct function the_##name = {#name, name, 0, 0};
 #include "calls.h"
 #undef STATUS
+#undef LAUNCH
 #undef OBJECT
 
 #define RECORD(name, success, failure) \
@@ -232,6 +249,14 @@ static void put_load(cl_uint count, const handle *devices, const size_t *sizes, 
 		RECORD(name, success, failure) \
 		return status; \
 	}
+#define LAUNCH(name, parameters, arguments, success, failure) \
+	cl_int name parameters \
+	{ \
+		enter(&the_##name, __builtin_return_address(0)); \
+		cl_int status = vetoed(queue) ? INVALID_OPERATION : ((__typeof__(&name))the_##name.real) arguments; \
+		RECORD(name, success, failure) \
+		return status; \
+	}
 #define OBJECT(name, parameters, arguments, success, failure) \
 	void *name(SPREAD parameters, cl_int *status_out) \
 	{ \
@@ -244,6 +269,7 @@ static void put_load(cl_uint count, const handle *devices, const size_t *sizes, 
 	}
 #include "calls.h"
 #undef STATUS
+#undef LAUNCH
 #undef OBJECT
 
 /* It cannot fail, but it can start a loader's search for drivers, which must count as inside a call. */
@@ -262,10 +288,13 @@ struct function *function_named(const char *name)
 {
 #define STATUS(name, ...) &the_##name,
 #define OBJECT STATUS
+#define LAUNCH STATUS
 	static struct function *const all[] = {
 #include "calls.h"
 		&the_extension_lookup,
 	};
+	if (name[0] != 'c' || name[1] != 'l')
+		return NULL;
 	for (size_t i = 0; i < sizeof all / sizeof *all; i++)
 		if (strcmp(all[i]->name, name) == 0)
 			return all[i];

@@ -50,9 +50,9 @@ STATUS(clSetKernelArg, (handle kernel, cl_uint index, size_t size, const void *v
        mark_set(kernel, index), put_argument(kernel, index, size))
 STATUS(clSetKernelArgSVMPointer, (handle kernel, cl_uint index, const void *pointer), (kernel, index, pointer),
        mark_set(kernel, index), put_argument(kernel, index, sizeof pointer))
-STATUS(clEnqueueNDRangeKernel, (handle queue, handle kernel, cl_uint dimensions, const size_t *offset, const size_t *global, const size_t *local, EVENTS),
+LAUNCH(clEnqueueNDRangeKernel, (handle queue, handle kernel, cl_uint dimensions, const size_t *offset, const size_t *global, const size_t *local, EVENTS),
        (queue, kernel, dimensions, offset, global, local, THEN), launched(kernel), put_launch(queue, kernel, dimensions, global, local))
-STATUS(clEnqueueTask, (handle queue, handle kernel, EVENTS), (queue, kernel, THEN), launched(kernel), put_launch(queue, kernel, 1, NULL, NULL))
+LAUNCH(clEnqueueTask, (handle queue, handle kernel, EVENTS), (queue, kernel, THEN), launched(kernel), put_launch(queue, kernel, 1, NULL, NULL))
 
 STATUS(clEnqueueReadBuffer, (handle queue, handle buffer, cl_uint blocking, size_t offset, size_t size, void *to, EVENTS),
        (queue, buffer, blocking, offset, size, to, THEN), waited(blocking), )

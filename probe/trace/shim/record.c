@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <fnmatch.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -40,6 +41,19 @@ static int create(const char *suffix, unsigned number)
 	return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
+void shared_file(char path[PATH_MAX], const char *name)
+{
+	snprintf(path, PATH_MAX, "%.*s/%s", (int)folder_length, stem, name);
+}
+
+/* Returns whether this process has files at all. */
+int own_file(char path[PATH_MAX], const char *suffix)
+{
+	int recorded = state() != &unrecorded;
+	snprintf(path, PATH_MAX, "%s.0.%s", stem, suffix);
+	return recorded;
+}
+
 /* The environment is read now, because a program may clear it. */
 __attribute__((constructor)) static void start(void)
 {
@@ -53,6 +67,7 @@ __attribute__((constructor)) static void start(void)
 	if (marker >= 0)
 		close(marker);
 	pthread_atfork(NULL, NULL, after_fork);
+	correct_slots();
 	errno = saved;
 }
 
@@ -63,15 +78,35 @@ static uint64_t now(void)
 	return t.tv_sec * UINT64_C(1000000000) + t.tv_nsec;
 }
 
-/* A wrapper script can give the program another environment than ours. */
+/* A wrapper script can give the program another environment than ours. Only the
+ * variables that cldoctor lists are saved: the others can hold secrets. */
 static void save_environment(void)
 {
-	FILE *file = fdopen(create("environment", 0), "w");
-	if (!file)
-		return;
-	for (char **entry = environ; entry && *entry; entry++)
-		fwrite(*entry, 1, strlen(*entry) + 1, file);
-	fclose(file);
+	char path[PATH_MAX], pattern[128];
+	shared_file(path, "variables");
+	FILE *wanted = fopen(path, "re"), *file = fdopen(create("environment", 0), "w");
+	while (wanted && file && fscanf(wanted, "%127s", pattern) == 1)
+		for (char **entry = environ; entry && *entry; entry++)
+			if (fnmatch(pattern, *entry, 0) == 0)
+				fwrite(*entry, 1, strlen(*entry) + 1, file);
+	if (wanted)
+		fclose(wanted);
+	if (file)
+		fclose(file);
+}
+
+/* A lock shows that this process lives, where its number can be of another PID
+ * namespace. The descriptor stays open, above those that the program counts on. */
+static void hold_lock(int file)
+{
+	struct rlimit limit = {0, 0};
+	getrlimit(RLIMIT_NOFILE, &limit);
+	int high = fcntl(file, F_DUPFD_CLOEXEC, limit.rlim_cur < 1024 ? (int)limit.rlim_cur / 2 : 512);
+	if (high >= 0) {
+		close(file);
+		file = high;
+	}
+	fcntl(file, F_SETLK, &(struct flock){.l_type = F_WRLCK});
 }
 
 static struct state *open_state(void)
@@ -79,14 +114,14 @@ static struct state *open_state(void)
 	if (!folder_length)
 		return &unrecorded;
 	sprintf(stem + folder_length, "/%d-%llu", (int)getpid(), (unsigned long long)now());
+	save_environment(); /* first, because cldoctor reads it once the state is there */
 	int file = create("state", 0);
 	if (file < 0)
 		return &unrecorded;
 	void *mapped = MAP_FAILED;
 	if (posix_fallocate(file, 0, sizeof(struct state)) == 0) /* or a full disk would be a SIGBUS */
 		mapped = mmap(NULL, sizeof(struct state), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-	close(file);
-	save_environment();
+	hold_lock(file);
 	return mapped == MAP_FAILED ? &unrecorded : mapped;
 }
 

@@ -1,9 +1,10 @@
 /* The library that `cldoctor run` preloads into a program. It forwards OpenCL
  * calls and records them; all judgement is in Go.
  *
- * record.c writes what Go reads, calls.c wraps the OpenCL functions, and
- * bind.c puts the wrappers in the program's way. */
+ * record.c writes what Go reads, calls.c wraps the OpenCL functions, bind.c and
+ * slots.c put the wrappers in the program's way, and guard.c keeps the vetoes. */
 #define _GNU_SOURCE
+#include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,12 +21,13 @@ typedef void *handle;
 enum { NAME = 64, LONG_NAME = 256, THREADS = 256, RECENT = 16 };
 
 /* One file a process, mapped so that recording costs no system call and
- * survives a crash. state.go mirrors the layout. */
+ * survives a crash. record.go mirrors the layout. */
 struct state {
 	uint32_t forked; /* from a process that had used OpenCL */
 	uint32_t contexts, launches;
 	uint32_t finished; /* launches that a blocking call has waited for */
 	uint32_t failures, threads;
+	uint32_t refusals; /* launches that a veto stopped */
 	char library[1024];
 	char platform[LONG_NAME], device[LONG_NAME];
 	char recent[RECENT][NAME];
@@ -43,6 +45,8 @@ struct function {
 
 /* record.c */
 struct state *state(void);
+void shared_file(char path[PATH_MAX], const char *name);
+int own_file(char path[PATH_MAX], const char *suffix);
 void enter(struct function *, void *caller);
 void leave(void);
 int inside_call(void);
@@ -57,6 +61,16 @@ void end_failure(void);
 void *find_real(const char *name, void *caller);
 void *sibling(const char *name);
 const char *library_path(void);
+int is_interposed(const struct function *);
+void *function_for(const struct function *, const char *object);
+int claim(struct function *, void *real);
+
+/* slots.c */
+void correct_slots(void);
+
+/* guard.c */
+int any_forbidden(void);
+int is_forbidden(const char *platform);
 
 /* calls.c */
 struct function *function_named(const char *name);
