@@ -63,15 +63,16 @@ func (m *Machine) DevicesOn(h host.Hardware) []probe.Device {
 // Idle reports whether no device stands for hardware.
 func (m *Machine) Idle(h host.Hardware) bool { return len(m.DevicesOn(h)) == 0 }
 
-// Troubled reports whether hardware is idle, or every device on it fails.
+// Troubled reports whether hardware is idle, or no device on it runs kernels. One that
+// does is reached, so its node, kernel driver and firmware are not to blame for what else fails.
 func (m *Machine) Troubled(h host.Hardware) bool {
-	return !slices.ContainsFunc(m.DevicesOn(h), func(d probe.Device) bool { return !m.Failing(d) })
+	return !slices.ContainsFunc(m.DevicesOn(h), func(d probe.Device) bool { return d.RunsKernels() || !m.Failing(d) })
 }
 
-// Failing reports whether a device failed a probe, or its driver broke down while listing it.
+// Failing reports whether a device fails a probe at every try, or its driver broke down while listing it.
 func (m *Machine) Failing(d probe.Device) bool {
 	driver := m.Driver(d.Platform.Driver)
-	return len(d.Failures()) > 0 || driver != nil && driver.Aborted
+	return len(d.SteadyFailures()) > 0 || driver != nil && driver.Aborted
 }
 
 // InTrouble lists the running vendor's troubled hardware, less what is meant for someone else.
@@ -96,6 +97,12 @@ func (m *Machine) Reserved(h host.Hardware) bool {
 		return false
 	}
 	return m.Host.Container != "" || slices.ContainsFunc(m.SupportFor(h).Nodes, func(node string) bool { return m.Node(node).Error == host.NotPermitted })
+}
+
+// Assigned reports whether a variable chooses among the GPUs of this one's vendor, so that it may be another job's.
+func (m *Machine) Assigned(h host.Hardware) bool {
+	owner := m.Owner(h)
+	return owner != nil && slices.ContainsFunc(owner.Assigning, func(name string) bool { _, set := m.Env(name); return set })
 }
 
 // Open reports whether this user can open all the nodes that hardware needs.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"cldoctor/probe"
+	"cldoctor/probe/cl"
 	"cldoctor/probe/host"
 	"cldoctor/probe/worker"
 )
@@ -75,8 +76,20 @@ func (m *Machine) KindOf(d *probe.Driver) *Kind {
 		if kind := m.KindOfLibrary(path); kind != nil {
 			return kind
 		}
+		if kind, found := First(m.Kinds, func(k *Kind) bool { return host.Matches(filepath.Base(path), k.Parts...) }); found {
+			return kind
+		}
 	}
 	return nil
+}
+
+// Decode is a fault as it really was, in a driver of this kind, which may be nil.
+func (k *Kind) Decode(fault worker.Fault) worker.Fault {
+	crashes := map[int]string{4: "SIGILL", 6: "SIGABRT", 8: "SIGFPE", 11: "SIGSEGV"}
+	if signal := crashes[fault.ExitStatus]; k != nil && k.ExitsOnSignal && signal != "" {
+		fault.Signal, fault.ExitStatus = signal, 0
+	}
+	return fault
 }
 
 // KindOfDevice recognises the driver that a device comes from, or returns nil.
@@ -85,6 +98,14 @@ func (m *Machine) KindOfDevice(d probe.Device) *Kind {
 		return m.KindOf(driver)
 	}
 	return m.kindOfPlatform(d.Platform)
+}
+
+// TypeOf is what a device is, which for an emulator is not what it says.
+func (m *Machine) TypeOf(d probe.Device) cl.DeviceType {
+	if kind := m.KindOfDevice(d); kind != nil && kind.Emulates != nil && kind.Emulates(m, d) {
+		return cl.Simulator
+	}
+	return d.Properties.Type()
 }
 
 // DriversOf lists the registered drivers of these kinds.
@@ -108,6 +129,24 @@ func (m *Machine) OnDisk(kind *Kind) []string {
 		return slices.IndexFunc(kind.Libraries, func(pattern string) bool { return host.Matches(filepath.Base(path), pattern) })
 	}
 	return slices.SortedStableFunc(slices.Values(m.Find(kind.Libraries, kind.Folders...)), func(a, b string) int { return rank(a) - rank(b) })
+}
+
+// LacksAll reports whether a library and its dependencies are known to define none of the symbols.
+func (m *Machine) LacksAll(path string, symbols ...string) (lacks bool) {
+	known := m.Optionally(func() {
+		if len(m.Exports(path, symbols...)) > 0 {
+			return
+		}
+		analysis := m.Library(path)
+		defines := func(dependency string) bool { return len(m.Exports(dependency, symbols...)) > 0 }
+		lacks = analysis.Defect == "" && !analysis.Opaque && !slices.ContainsFunc(analysis.Dependencies, defines)
+	})
+	return known && lacks
+}
+
+// OffersICD reports whether a library may have a function through which a loader can reach it.
+func (m *Machine) OffersICD(path string) bool {
+	return !m.LacksAll(path, "clGetExtensionFunctionAddress", "clIcdGetPlatformIDsKHR")
 }
 
 // FilesOf lists a kind's registered libraries, and then those on disk.

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"cldoctor/probe/host"
 )
 
 // Distro is a family of distributions that share package names.
@@ -23,8 +25,20 @@ const (
 	Conda  Distro = "conda"
 )
 
-// Packages names, for each family, the packages that provide something. Ubuntu
-// falls back on Debian's, and RHEL on Fedora's.
+// The releases of Debian and Ubuntu whose packages differ from their family's.
+const (
+	Debian11 Distro = "bullseye"
+	Debian12 Distro = "bookworm"
+	Debian13 Distro = "trixie"
+	Ubuntu20 Distro = "focal"
+	Ubuntu22 Distro = "jammy"
+	Ubuntu24 Distro = "noble"
+)
+
+// Packages names, for each family or release, the packages that provide something.
+// Ubuntu falls back on Debian's, and RHEL on Fedora's. For apt, "a|b" is the first
+// that the machine's index offers, if possible without removing anything. With no
+// index to ask it is the last, which should be one that the distribution has.
 type Packages map[Distro]string
 
 var (
@@ -50,24 +64,82 @@ func (m *Machine) Distro() Distro {
 	return ""
 }
 
+// BaseRelease is the Debian or Ubuntu release that the machine's is built on, or "".
+// A derivative's own version number, such as Mint's, says nothing about it.
+func (m *Machine) BaseRelease() Distro {
+	if m.Host.OSCodename != "" || len(m.Host.OSLike) == 0 {
+		return Distro(m.Host.OSCodename)
+	}
+	return map[string]Distro{
+		"debian 11": Debian11, "debian 12": Debian12, "debian 13": Debian13, "ubuntu 20.04": Ubuntu20, "ubuntu 22.04": Ubuntu22,
+		"ubuntu 24.04": Ubuntu24,
+	}[m.Host.OSLike[0]+" "+m.Host.OSVersion]
+}
+
 // InConda reports whether a path lies in the active conda environment.
 func (m *Machine) InConda(path string) bool {
 	prefix := m.Host.Env["CONDA_PREFIX"]
 	return prefix != "" && strings.HasPrefix(path, prefix+"/")
 }
 
-// Install is the commands that install packages here, or none if their names are not known.
+// Install is the commands that install packages here, or none if their names are not
+// known. Comments among them say what the machine's own index has against that.
 func (m *Machine) Install(wanted ...Packages) []string {
-	distro := m.Distro()
-	if m.InConda(m.Loader.Path) && !slices.ContainsFunc(wanted, func(p Packages) bool { return p[Conda] == "" }) {
-		distro = Conda
+	distro, choices := m.packagesFor(wanted)
+	if len(choices) == 0 || (distro != Debian && distro != Ubuntu) {
+		return m.InstallUnchecked(wanted...)
 	}
-	names := strings.Fields(strings.Join(Map(wanted, func(p Packages) string {
-		if names, known := p[distro]; known {
-			return names
-		}
-		return p[parents[distro]]
-	}), " "))
+	names := Map(choices, m.choose)
+	plan := m.installation(names...)
+	if len(plan.Missing) > 0 {
+		return []string{"# this machine's package index has no " + strings.Join(plan.Missing, ", ")}
+	}
+	commands := installCommands(distro, names)
+	if len(plan.Removes) > 0 {
+		return append([]string{"# this also removes " + strings.Join(plan.Removes, ", ")}, commands...)
+	}
+	return commands
+}
+
+// InstallUnchecked is Install without the second that asking the index takes, for a healthy machine.
+func (m *Machine) InstallUnchecked(wanted ...Packages) []string {
+	distro, choices := m.packagesFor(wanted)
+	return installCommands(distro, Map(choices, func(choice string) string { return choice[strings.LastIndexByte(choice, '|')+1:] }))
+}
+
+func (m *Machine) packagesFor(wanted []Packages) (distro Distro, choices []string) {
+	distro = m.Distro()
+	keys := []Distro{m.BaseRelease(), distro, parents[distro]}
+	if m.InConda(m.Loader.Path) && !slices.ContainsFunc(wanted, func(p Packages) bool { return p[Conda] == "" }) {
+		distro, keys = Conda, []Distro{Conda}
+	}
+	for _, packages := range wanted {
+		key, _ := First(keys, func(key Distro) bool { _, known := packages[key]; return known })
+		choices = append(choices, strings.Fields(packages[key])...)
+	}
+	return distro, choices
+}
+
+func (m *Machine) installation(names ...string) (plan host.Installation) {
+	m.Optionally(func() { plan = m.Installation(names...) })
+	return plan
+}
+
+// choose picks from "a|b".
+func (m *Machine) choose(choice string) string {
+	names := strings.Split(choice, "|")
+	if len(names) == 1 {
+		return choice
+	}
+	offered := func(name string) bool { return m.installation(name).Offered }
+	if name, found := First(names, func(name string) bool { return offered(name) && len(m.installation(name).Removes) == 0 }); found {
+		return name
+	}
+	name, _ := First(names, offered)
+	return cmp.Or(name, names[len(names)-1])
+}
+
+func installCommands(distro Distro, names []string) []string {
 	switch {
 	case len(names) == 0:
 		return nil

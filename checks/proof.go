@@ -48,7 +48,7 @@ func (m *Machine) Shows(change probe.Change, devices []probe.Device) Proof {
 func (m *Machine) Cures(change probe.Change, d probe.Device) Proof {
 	trial := m.Try(change)
 	again, listed := in(trial, d)
-	return ProofOf(trial, listed && len(again.Probes) > 0 && len(again.Failures()) == 0)
+	return ProofOf(trial, listed && len(again.Probes) > 0 && len(again.SteadyFailures()) == 0)
 }
 
 func in(trial *probe.Trial, d probe.Device) (probe.Device, bool) {
@@ -88,7 +88,7 @@ func Exports(variables map[string]string) []string {
 
 // Retry is the change that tries an ailing driver again, and how to judge it.
 func (m *Machine) Retry(d *probe.Driver) (probe.Change, func(probe.Change) Proof) {
-	if device, fails := First(m.DevicesOf(d), func(d probe.Device) bool { return len(d.Failures()) > 0 }); fails {
+	if device, fails := First(m.DevicesOf(d), func(d probe.Device) bool { return len(d.SteadyFailures()) > 0 }); fails {
 		return m.Again(device), func(change probe.Change) Proof { return m.Cures(change, device) }
 	}
 	return About(d), func(change probe.Change) Proof { return m.Shows(change, m.DevicesOf(d)) }
@@ -113,11 +113,16 @@ func (m *Machine) blame(rule *Rule, d *probe.Driver, name string) (f Finding, gu
 		return f, false
 	}
 	f = rule.Found("%s keeps %s from working", name, m.Label(d)).Seenf("%s=%s", name, value).Run(Unset(name)).Proved(Proven)
+	// Hidden devices may be another job's, so they are only listed.
+	listing := Without(probe.Change{Driver: d.File(), ListOnly: true}, name)
 	if devices := m.DevicesOf(d); len(devices) > 0 && !m.Ailing(d) {
-		// The hidden ones may be another job's, so they are only listed.
-		hidden := m.Gained(m.Try(Without(probe.Change{Driver: d.File(), ListOnly: true}, name)))
+		hidden := m.Gained(m.Try(listing))
 		f.Title, f.Remedy.Text = name+" hides "+Count(len(hidden), "device"), "If that is not meant, unset it."
 		return f.As(Info), len(hidden) > 0
+	}
+	if m.Vendor != nil && slices.Contains(m.Vendor.Assigning, name) {
+		f.Remedy.Text += " If a scheduler set it, ask that for a GPU instead."
+		return f.Explaining(m.Behind(d)...), m.Reveals(listing) == Proven
 	}
 	change, prove := m.Retry(d)
 	return f.Explaining(m.Behind(d)...), prove(Without(change, name)) == Proven

@@ -42,7 +42,7 @@ func Export(name, value string) string { return "export " + Quote(name) + "=" + 
 // Unset is the command that removes variables.
 func Unset(names ...string) string { return "unset " + strings.Join(Map(names, Quote), " ") }
 
-// WriteLine is the command that makes line the whole of a file.
+// WriteLine is the command that makes line the whole of a file, which must hold nothing of value.
 func WriteLine(path, line string) string {
 	if strings.Contains(line, `\`) || strings.HasPrefix(line, "-") { // which echo would interpret
 		return `printf '%s\n' ` + Quote(line) + " | " + Sudo("tee", path)
@@ -50,8 +50,38 @@ func WriteLine(path, line string) string {
 	return "echo " + Quote(line) + " | " + Sudo("tee", path)
 }
 
+// Unused is stem and suffix, with a number between them if that is what it takes to name no existing file.
+func (m *Machine) Unused(stem, suffix string) string {
+	path := stem + suffix
+	m.Optionally(func() {
+		for n := 2; m.Exists(path); n++ {
+			path = fmt.Sprint(stem, "-", n, suffix)
+		}
+	})
+	return path
+}
+
 // Disable is the command that takes a registration out of use and keeps the file.
-func Disable(path string) string { return Sudo("mv", path, path+".disabled") }
+func (m *Machine) Disable(path string) string { return Sudo("mv", path, m.Unused(path, ".disabled")) }
+
+// Rewrite is the commands that make a library's name the whole of an .icd file.
+// What else it holds is kept aside, and so is a link, through which another file would be changed.
+func (m *Machine) Rewrite(entry icd.Entry, library string) []string {
+	write := WriteLine(entry.Source, library)
+	if entry.Link == "" && strings.Trim(string(entry.Content), "\uFEFF \t\r\n\"'") == library {
+		return []string{write}
+	}
+	return []string{Sudo("mv", entry.Source, m.Unused(entry.Source, ".bak")), write}
+}
+
+// Edit is the command that applies sed's scripts to a file, and keeps a copy of it.
+func (m *Machine) Edit(path string, scripts ...string) string {
+	words := []string{"-i" + strings.TrimPrefix(m.Unused(path, ".bak"), path)}
+	for _, script := range scripts {
+		words = append(words, "-e", script)
+	}
+	return Sudo("sed", append(words, path)...)
+}
 
 // Register is the commands that register a library where the loader in use will read it.
 func (m *Machine) Register(library string) []string {
@@ -68,10 +98,7 @@ func (m *Machine) RegisterIn(folder, library string) []string {
 	if kind := m.KindOfLibrary(library); kind != nil && kind.ICDFile != "" {
 		name = strings.TrimSuffix(kind.ICDFile, ".icd")
 	}
-	path := filepath.Join(folder, name+".icd")
-	for n := 2; m.Exists(path); n++ {
-		path = filepath.Join(folder, fmt.Sprint(name, "-", n, ".icd"))
-	}
+	path := m.Unused(filepath.Join(folder, name), ".icd")
 	// A bare name survives upgrades and suits 32-bit programs too.
 	base := filepath.Base(library)
 	byVariable := strings.Contains(m.Host.Env["LD_LIBRARY_PATH"], filepath.Dir(m.Resolve(base)))
@@ -93,12 +120,12 @@ func (m *Machine) UserWord() string {
 }
 
 // Unregister is the commands that take a driver out of use.
-func Unregister(d *probe.Driver) []string {
+func (m *Machine) Unregister(d *probe.Driver) []string {
 	switch {
 	case d.Direct:
 		return nil
 	case strings.Contains(d.Source, "/"):
-		return []string{Disable(d.Source)}
+		return []string{m.Disable(d.Source)}
 	}
 	return []string{Unset(d.Source)}
 }

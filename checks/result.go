@@ -69,6 +69,8 @@ type Status string
 // The statuses.
 const (
 	Works Status = "works"
+	// WorksWithFaults runs kernels, and fails some probes or fails now and then.
+	WorksWithFaults Status = "works-with-faults"
 	// WorksAfterFix passed its kernels, but programs do not reach it as things are.
 	WorksAfterFix Status = "works-after-fix"
 	Fails         Status = "fails"

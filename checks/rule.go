@@ -55,6 +55,8 @@ type Rule struct {
 	Symptom bool
 	// AtRunTime marks the fault of one kernel, which says nothing about the installation.
 	AtRunTime bool
+	// InSource marks why a vendor's compiler refuses some kernels and builds others. build and run look for it.
+	InSource bool
 }
 
 // Rules collects the rules of one package.
@@ -71,6 +73,8 @@ type Message struct {
 	Text string
 	// Pattern, if set, is a regular expression that the line must match as well.
 	Pattern string
+	// Except, if set, is one that it must not match.
+	Except string
 	// Needs, if set, is other text without which a log's line means nothing.
 	Needs string
 	// Sure means that no other cause prints it.
@@ -89,6 +93,20 @@ func (m Message) Where(pattern string) Message {
 	return m
 }
 
+// Unless leaves out the lines that match pattern.
+func (m Message) Unless(pattern string) Message {
+	m.Except = pattern
+	return m
+}
+
+// Narrowing returns the test that a line with the message's text must also pass.
+func (m Message) Narrowing() func(line string) bool {
+	pattern, except := regexp.MustCompile(m.Pattern), regexp.MustCompile(m.Except)
+	return func(line string) bool {
+		return pattern.MatchString(line) && (m.Except == "" || !except.MatchString(line))
+	}
+}
+
 // After makes a message count only in a log that also has the other.
 func (m Message) After(other string) Message {
 	m.Needs = other
@@ -102,8 +120,7 @@ func (r *Rule) Heard(texts ...string) []string {
 	for _, message := range r.Messages {
 		for _, line := range said {
 			line = strings.TrimSpace(line)
-			if message.Sure && strings.Contains(line, message.Text) && !slices.Contains(lines, line) &&
-				regexp.MustCompile(message.Pattern).MatchString(line) {
+			if message.Sure && strings.Contains(line, message.Text) && !slices.Contains(lines, line) && message.Narrowing()(line) {
 				lines = append(lines, line)
 			}
 		}

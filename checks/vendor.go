@@ -22,16 +22,18 @@ type Vendor struct {
 	// Present, if set, finds the vendor on machines that show none of its hardware.
 	Present func(*Machine) bool
 
-	// Variables are those to record, and CacheVariables those that move its kernel cache.
+	// Variables are patterns for those to record, and CacheVariables those that move its kernel cache.
 	Variables, CacheVariables []string
-	// Litter is a pattern for the empty files that its driver leaves behind each time it starts.
-	Litter func(*Machine) string
+	// Assigning are those of its variables with which a scheduler gives a job its own GPUs.
+	Assigning []string
 	// LoaderFolders is where its toolkits keep a libOpenCL.
 	LoaderFolders []string
 	// KernelWords pick its lines out of the kernel log.
 	KernelWords []string
 
-	// Vetoes is called on every machine before any driver is loaded.
+	// Before asks for the facts that loading its driver would change.
+	Before func(*Machine)
+	// Vetoes is called on every machine before any driver is loaded, and under run for each process's variables.
 	Vetoes func(*Machine) []worker.Veto
 	// Checks run where its hardware or a driver of its is. TreeChecks need only
 	// files, and take their place on a root file system that is not running.
@@ -52,6 +54,8 @@ type Kind struct {
 	Name string
 	// Libraries are patterns for its file name, the best one to register first.
 	Libraries []string
+	// Parts are patterns for libraries of its own that it links, by which it is known under the name libOpenCL.
+	Parts []string
 	// Folders is where else than on the search path it gets installed.
 	Folders []string
 	// Platform is part of its platform's name.
@@ -67,6 +71,12 @@ type Kind struct {
 	Vestigial bool
 	// Slow marks a compiler that takes minutes.
 	Slow bool
+	// ExitsOnSignal marks a driver that catches a crash, and exits with the signal's number.
+	ExitsOnSignal bool
+	// MostPieces is how many of the battery's pieces its compiler takes in one kernel, if it is known to be few.
+	MostPieces int
+	// Emulates reports whether a device that calls itself hardware is computed by the processor.
+	Emulates func(*Machine, probe.Device) bool
 	// Needs gives what else it takes for the library at path to work: as a change
 	// to try, and as commands. There are no commands if it takes nothing.
 	Needs func(m *Machine, path string) (probe.Change, []string)

@@ -38,7 +38,7 @@ The terms of --require, which one working device must meet together:
 	flags.StringSliceVar(&d.request.Require, "require", nil, "fail unless a working device meets `TERM`")
 	flags.StringSliceVar(&d.request.Only, "only", nil, "only the findings and probes with this `ID` or prefix")
 	flags.StringSliceVar(&d.request.Skip, "skip", nil, "not the findings and probes with this `ID` or prefix")
-	flags.BoolVar(&d.request.Quick, "quick", false, "run one small kernel per device")
+	flags.BoolVar(&d.request.Quick, "quick", false, "skip the probes of single features")
 	flags.StringVar(&sysroot, "sysroot", "", "check the root file system at `DIR`, running nothing")
 	flags.StringVar(&binaryPath, "xclbin", "", "also hold the xclbin `FILE` against the cards")
 

@@ -58,17 +58,27 @@ func (o *output) validate(inputs []string) error {
 		if _, err := report.FormatOf(path); err != nil {
 			return err
 		}
-		const write = 2
-		if err := syscall.Access(filepath.Dir(path)+"/.", write); err != nil {
-			return fmt.Errorf("cannot write %s: %w", path, err)
+		if err := writable(path, inputs); err != nil {
+			return err
 		}
-		switch file := host.Root("").Stat(path); {
-		case !file.Exists():
-		case file.Kind != host.Regular:
-			return fmt.Errorf("cannot write %s: it is not a regular file", path)
-		case slices.ContainsFunc(inputs, func(input string) bool { return sameFile(input, path) }):
-			return fmt.Errorf("cannot write %s: it is also the input", path)
-		}
+	}
+	return nil
+}
+
+// writable refuses a file that cannot be written, or that one of the words names.
+func writable(path string, words []string) error {
+	const write = 2
+	if err := syscall.Access(filepath.Dir(path)+"/.", write); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	// A name also counts inside --flag=FILE, or in a line for a shell.
+	pieces := strings.FieldsFunc(strings.Join(words, " "), func(r rune) bool { return strings.ContainsRune(" =,;<'\"", r) })
+	switch file := host.Root("").Stat(path); {
+	case !file.Exists():
+	case file.Kind != host.Regular:
+		return fmt.Errorf("cannot write %s: it is not a regular file", path)
+	case slices.ContainsFunc(slices.Concat(words, pieces), func(input string) bool { return sameFile(input, path) }):
+		return fmt.Errorf("cannot write %s: it is also the input", path)
 	}
 	return nil
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cldoctor/probe/worker"
 	"cldoctor/report"
 )
 
@@ -70,9 +69,6 @@ Exit status: 0 fine, 1 findings, 2 wrong usage or unreadable input.`,
 
 // Main runs cldoctor and returns its exit status.
 func Main(args []string) int {
-	if len(args) == 1 && args[0] == worker.Command {
-		return conclude(worker.Serve(), exitTrouble)
-	}
 	inheritSignals()
 	root := Root()
 	root.SetArgs(protectCode(args))

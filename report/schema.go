@@ -25,7 +25,7 @@ func Schema() (*jsonschema.Schema, error) {
 		reflect.TypeFor[cl.Status]():       status,
 		reflect.TypeFor[cl.Value]():        {Types: []string{"string", "integer", "boolean", "array"}},
 		reflect.TypeFor[checks.Severity](): enum(checks.Severities...),
-		reflect.TypeFor[checks.Status]():   enum(checks.Works, checks.WorksAfterFix, checks.Fails, checks.Untested),
+		reflect.TypeFor[checks.Status]():   enum(checks.Works, checks.WorksWithFaults, checks.WorksAfterFix, checks.Fails, checks.Untested),
 		reflect.TypeFor[worker.Result]():   enum(worker.Passed, worker.Failed, worker.Crashed, worker.TimedOut, worker.Skipped),
 	}})
 	if err != nil {

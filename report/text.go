@@ -85,7 +85,7 @@ func (p *page) item(status checks.Status, name, text string) {
 		marks, tint = []string{"ok", "✓"}, color.FgGreen
 	case checks.Fails:
 		marks, tint = []string{"!!", "✗"}, color.FgRed
-	case checks.WorksAfterFix:
+	case checks.WorksAfterFix, checks.WorksWithFaults:
 		marks, tint = []string{"! ", "!"}, color.FgYellow
 	}
 	if p.Unicode {

@@ -54,7 +54,6 @@ type session struct {
 	judge
 	ctx    context.Context // a session lives for one command
 	runner *worker.Runner
-	sweeps []func()
 }
 
 // look reads the machine's files and collects the vetoes. adjust may change the plan.
@@ -63,19 +62,20 @@ func (doc Doctor) look(ctx context.Context, request checks.Request, adjust func(
 	if err != nil {
 		return nil, err
 	}
-	runner := &worker.Runner{Timeout: doc.Timeout, Progress: doc.Progress}
+	runner := &worker.Runner{Timeout: doc.Timeout, Progress: doc.Progress, CacheVariables: []string{"XDG_CACHE_HOME"}}
 	plan := probe.Plan{
-		Variables: doc.variables(), CacheVariables: []string{"XDG_CACHE_HOME"}, Runner: runner,
+		Variables: doc.variables(), Runner: runner,
 		Selects: request.Device.Selects, Wants: j.wantsProbe,
 		Hardware: func(h host.Hardware) bool {
 			return h.Computes() || slices.ContainsFunc(doc.Vendors, func(v *checks.Vendor) bool { return v.Made(h) })
 		},
 	}
 	for _, vendor := range doc.Vendors {
-		plan.CacheVariables = append(plan.CacheVariables, vendor.CacheVariables...)
+		runner.CacheVariables = append(runner.CacheVariables, vendor.CacheVariables...)
 		plan.LoaderFolders = append(plan.LoaderFolders, vendor.LoaderFolders...)
-		for _, kind := range checks.Filter(vendor.Kinds, func(k *checks.Kind) bool { return k.Slow }) {
-			runner.SlowPlatforms = append(runner.SlowPlatforms, kind.Platform)
+		for _, kind := range checks.Filter(vendor.Kinds, func(k *checks.Kind) bool { return k.Slow || k.MostPieces > 0 }) {
+			compiler := worker.Compiler{Platform: kind.Platform, Slow: kind.Slow, MostPieces: kind.MostPieces}
+			runner.Compilers = append(runner.Compilers, compiler)
 		}
 	}
 	if adjust != nil {
@@ -85,27 +85,20 @@ func (doc Doctor) look(ctx context.Context, request checks.Request, adjust func(
 	if err != nil {
 		return nil, err
 	}
-	m := checks.NewMachine(facts, doc.Vendors)
-	var vetoes []worker.Veto
-	var sweeps []func()
-	for _, m.Vendor = range checks.Filter(doc.Vendors, func(*checks.Vendor) bool { return m.Running() }) {
-		if m.Vendor.Vetoes != nil {
-			vetoes = append(vetoes, m.Vendor.Vetoes(m)...)
-		}
-		if m.Vendor.Litter != nil {
-			sweeps = append(sweeps, host.Sweeper(m.Vendor.Litter(m)))
-		}
+	s := &session{checks.NewMachine(facts, doc.Vendors), j, ctx, runner}
+	if !s.Running() {
+		return s, nil
 	}
-	m.Forbid(vetoes)
-	return &session{m, j, ctx, runner, sweeps}, nil
+	for _, s.Vendor = range checks.Filter(doc.Vendors, func(v *checks.Vendor) bool { return v.Before != nil }) {
+		s.Vendor.Before(s.Machine)
+	}
+	s.Forbid(s.vetoesUnder(s.Host.Env))
+	return s, nil
 }
 
 // conclude judges until the checks ask for nothing new. The last round then
 // rests on the recorded facts alone, as a later recheck does.
 func (s *session) conclude() (*checks.Result, error) {
-	for _, sweep := range s.sweeps {
-		defer sweep()
-	}
 	for {
 		asked := s.Asked
 		result := s.result(s.Machine)

@@ -77,13 +77,19 @@ func (p *pass) vendors(pick func(*checks.Vendor) []checks.Check) {
 }
 
 func (p *pass) machine() {
-	if p.Running() {
-		p.vendors(func(v *checks.Vendor) []checks.Check { return slices.Concat(v.Hazards, v.Checks) })
-		p.run(slices.Concat(general.Files, general.Causes, general.Symptoms)...)
-	} else {
+	if !p.Running() {
 		p.vendors(func(v *checks.Vendor) []checks.Check { return v.TreeChecks })
 		p.run(append(slices.Clone(general.Files), general.NoDevice)...)
+		return
 	}
+	// Under a limit a driver fails in ways that look like other faults.
+	if p.run(general.ResourceLimits); slices.ContainsFunc(p.findings, general.IsLimit) {
+		p.vendors(func(v *checks.Vendor) []checks.Check { return v.Hazards })
+		p.run(general.Symptoms...)
+		return
+	}
+	p.vendors(func(v *checks.Vendor) []checks.Check { return slices.Concat(v.Hazards, v.Checks) })
+	p.run(slices.Concat(general.Files, general.Causes, general.Symptoms)...)
 }
 
 // background checks the machine for a command that is about something else, and keeps only its errors.
@@ -129,12 +135,12 @@ func (j judge) findings(p *pass) {
 func (p *pass) program() {
 	failures := program.Failures(p.Run)
 	switch {
-	case p.Run.Simulation != nil:
+	case p.Run.Simulation != nil && p.Run.Refused == 0:
 		p.vendors(func(v *checks.Vendor) []checks.Check { return v.SimulationChecks })
 		if p.Run.Simulation.Missing {
 			return
 		}
-	case p.Run.Withheld || slices.ContainsFunc(failures, trace.Failure.Hung):
+	case p.Run.Withheld || p.Run.Refused > 0 || slices.ContainsFunc(failures, trace.Failure.Hung):
 		// No driver may be loaded now, so only what the vendors can tell from files counts.
 		p.vendors(func(v *checks.Vendor) []checks.Check { return v.Hazards })
 	case len(failures) == 0:

@@ -57,11 +57,17 @@ var (
 	// fromFiles are the findings that need no kernel to be run.
 	fromFiles = []string{"loader", "icd", "library", "node", "hardware", "opencl", "platform"}
 	// fromProbes are the findings that report a probe's failure.
-	fromProbes = []string{"context", "buffer", "kernel", "vector", "workgroup", "driver.crash", "driver.exit", "driver.hang"}
+	fromProbes = []string{"context", "buffer", "kernel", "vector", "workgroup", "driver.crash", "driver.exit", "driver.hang", "driver.intermittent", "limit"}
 )
 
+// isQuick picks what --quick runs: a new kernel, and work of realistic size through the driver's real cache.
+func (s selection) isQuick(probe string) bool {
+	quick := []string{battery.Context, battery.Fresh, battery.Repeat, battery.LargeBuffer, battery.LargeKernel}
+	return slices.Contains(quick, probe) || (probe == battery.Limit && s.measures)
+}
+
 func (s selection) wantsProbe(probe string) bool {
-	if s.quick && !onlyFresh(probe) && (probe != battery.Limit || !s.measures) || named(probe, s.skip...) {
+	if named(probe, s.skip...) || (s.quick && !s.isQuick(probe)) {
 		return false
 	}
 	return len(s.only) == 0 || named(probe, s.only...) || slices.ContainsFunc(s.only, func(term string) bool {
@@ -84,7 +90,7 @@ func (s selection) wantsFileCheck() bool {
 // apply folds the selected findings, and says what was left out.
 func (s selection) apply(findings []checks.Finding) (kept []checks.Finding, skipped []string) {
 	if s.quick {
-		skipped = append(skipped, "every probe but one kernel (--quick)")
+		skipped = append(skipped, "the probes of single features (--quick)")
 	}
 	if len(s.only) > 0 {
 		skipped = append(skipped, "everything but "+strings.Join(s.only, ", ")+" (--only)")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cldoctor/checks"
+	"cldoctor/checks/general"
 	"cldoctor/checks/require"
 	"cldoctor/probe"
 	"cldoctor/probe/battery"
@@ -35,9 +36,9 @@ func verdict(m *checks.Machine, result *checks.Result) checks.Verdict {
 		if kind := m.KindOfDevice(d); kind != nil {
 			driver = kind.Name
 		}
-		status, detail := standing(m, d)
+		status, detail := standing(m, d, slices.ContainsFunc(result.Findings, general.IsLimit))
 		v.Devices = append(v.Devices, checks.DeviceVerdict{
-			Number: d.Number, Name: d.Name(), Type: d.Properties.Type(), Status: status, Detail: detail,
+			Number: d.Number, Name: d.Name(), Type: m.TypeOf(d), Status: status, Detail: detail,
 			Driver: strings.TrimSpace(driver + " " + d.Properties.Text("CL_DRIVER_VERSION")),
 		})
 	}
@@ -51,6 +52,8 @@ func driverStanding(m *checks.Machine, d *probe.Driver) (checks.Status, string) 
 		return checks.Untested, "its libraries are complete"
 	case !m.Running():
 		return checks.Fails, "would not load"
+	case len(d.Faults) > 0 && d.Faults[0].FromOutside():
+		return checks.Untested, "cldoctor's worker was ended by " + d.Faults[0].Signal
 	case len(d.Faults) > 0:
 		return checks.Fails, d.Faults[0].String()
 	case d.LoadError != "" && m.Library(d.Name).Defect == library.WrongArch:
@@ -65,14 +68,25 @@ func driverStanding(m *checks.Machine, d *probe.Driver) (checks.Status, string) 
 	return checks.Untested, "" // it was not tried
 }
 
-func standing(m *checks.Machine, d probe.Device) (checks.Status, string) {
+// standing is how a device stands. limited means that a resource limit explains failures.
+func standing(m *checks.Machine, d probe.Device, limited bool) (checks.Status, string) {
 	passed := checks.Count(len(checks.Filter(d.Probes, func(o worker.Outcome) bool { return o.Result == worker.Passed })), "probe")
 	failures := checks.Filter(d.Failures(), func(o worker.Outcome) bool { return o.Probe != probe.ThroughLoader })
+	failing := "fails " + checks.Some(checks.Map(failures, func(o worker.Outcome) string { return o.Probe }), 2)
+	if len(d.SteadyFailures()) == 0 {
+		failing += " now and then"
+	}
 	switch {
-	case len(failures) > 0:
-		return checks.Fails, "fails " + checks.Some(checks.Map(failures, func(o worker.Outcome) string { return o.Probe }), 2)
-	case len(d.Failures()) > 0:
+	case len(failures) > 0 && !d.RunsKernels() && (failures[0].FromOutside() || limited):
+		return checks.Untested, "not tested: a limit stopped " + failures[0].Probe
+	case len(failures) > 0 && !d.RunsKernels():
+		return checks.Fails, failing
+	case d.Outcome(probe.ThroughLoader).Bad():
 		return checks.WorksAfterFix, "works alone, and fails through the loader"
+	case len(failures) > 0 && d.Reachable():
+		return checks.WorksWithFaults, "works, with faults: " + failing + "; " + passed + " passed"
+	case len(failures) > 0:
+		return checks.WorksAfterFix, "works after the fix, with faults: " + failing + "; " + passed + " passed"
 	case m.Failing(d):
 		return checks.Fails, "its driver broke down while listing it"
 	case d.Passed() && d.Reachable():
@@ -122,7 +136,10 @@ func summary(m *checks.Machine, result *checks.Result, devices []checks.DeviceVe
 		return sentence("The tree's files let OpenCL load; nothing was run")
 	}
 
-	working := len(checks.Filter(devices, func(d checks.DeviceVerdict) bool { return d.Status == checks.Works }))
+	having := func(status checks.Status) int {
+		return len(checks.Filter(devices, func(d checks.DeviceVerdict) bool { return d.Status == status }))
+	}
+	working := having(checks.Works) + having(checks.WorksWithFaults)
 	ran := fmt.Sprintf("%d of %s ran kernels", working, checks.Count(cmp.Or(len(m.Listed()), len(devices)), "device"))
 	if working > 0 && m.Host.Root {
 		ran += " as root"
@@ -130,11 +147,13 @@ func summary(m *checks.Machine, result *checks.Result, devices []checks.DeviceVe
 	switch {
 	case working > 0 && errors == 1 && result.Findings[0].ID == require.UnmetID:
 		return sentence("OpenCL works here, but not as required", ran)
+	case having(checks.WorksWithFaults) > 0 && having(checks.Fails) == 0:
+		return sentence("OpenCL works here, with faults", ran)
 	case working > 0 && errors > 0:
 		return sentence("OpenCL works only in part here", ran)
 	case working > 0:
 		return sentence("OpenCL works here", ran)
-	case errors > 0 && result.Findings[0].ID != noMatch.ID && result.Findings[0].ID != nothingRan.ID:
+	case errors > 0 && result.Findings[0].ID != noMatch.ID && result.Findings[0].ID != nothingRan.ID && !general.IsLimit(result.Findings[0]):
 		return sentence("OpenCL does not work here", ran)
 	}
 	return sentence("OpenCL is untested here")
@@ -149,6 +168,8 @@ func runSummary(m *checks.Machine, clean bool) string {
 	switch {
 	case run.Withheld:
 		return "The program was not started"
+	case run.Refused > 0:
+		return "The program " + ended + ", and its kernels were withheld"
 	case run.Unseen != "":
 		return "The program " + ended + ", unseen"
 	case run.Library == "":

@@ -37,15 +37,21 @@ var devicesError = Rules.Add(checks.Rule{
 
 // breakdown words a fault for the driver or device that is named.
 func breakdown(who string, fault worker.Fault) checks.Finding {
-	switch {
-	case fault.Unkillable:
-		return driverHang.Found("%s hangs in %s", who, fault.Call).Seen(fault.String(), "the process cannot be killed: it is stuck in the kernel")
-	case fault.Hung():
-		return driverHang.Found("%s hangs in %s", who, fault.Call).Seen(fault.String())
-	case fault.Signal != "":
-		return driverCrash.Found("%s crashes with %s in %s", who, fault.Signal, fault.Call)
+	where := "in " + fault.Call.String()
+	if fault.Call.Function == cl.Exiting {
+		where = "when the program exits"
 	}
-	return driverExit.Found("%s ends the program with exit status %d in %s", who, fault.ExitStatus, fault.Call)
+	switch {
+	case fault.FromOutside():
+		return Killed(who, fault)
+	case fault.Unkillable:
+		return driverHang.Found("%s hangs %s", who, where).Seen(fault.String(), "the process cannot be killed: it is stuck in the kernel")
+	case fault.Hung():
+		return driverHang.Found("%s hangs %s", who, where).Seen(fault.String())
+	case fault.Signal != "":
+		return driverCrash.Found("%s crashes with %s %s", who, fault.Signal, where)
+	}
+	return driverExit.Found("%s ends the program with exit status %d %s", who, fault.ExitStatus, where)
 }
 
 func printed(output string) []string {
@@ -59,16 +65,16 @@ func driverFaults(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range m.Drivers {
 		if platform, fails := checks.First(m.PlatformsOf(d), func(p *worker.Platform) bool { return p.Status != cl.Success }); fails {
 			found = append(found, devicesError.Found("%s answers clGetDeviceIDs with %s", m.Label(d), platform.Status).
-				Seen(printed(d.Output)...).Run(checks.Unregister(d)...).About(checks.OfDriver(d)).Explaining(m.Behind(d)...))
+				Seen(printed(d.Output)...).Run(m.Unregister(d)...).About(checks.OfDriver(d)).Explaining(m.Behind(d)...))
 		}
 		if len(d.Faults) == 0 {
 			continue
 		}
 		last := len(d.Faults) - 1
-		f := breakdown(m.Label(d), d.Faults[last]).Seen(checks.Map(d.Faults[:last], worker.Fault.String)...).Seen("driver: " + d.File()).Seen(printed(d.Output)...)
+		f := breakdown(m.Label(d), m.KindOf(d).Decode(d.Faults[last])).Seen(checks.Map(d.Faults[:last], worker.Fault.String)...).Seen("driver: " + d.File()).Seen(printed(d.Output)...)
 		others := checks.Filter(m.Listed(), func(other probe.Device) bool { return slices.Contains(m.Calm(), m.FileOf(other)) })
-		if d.Aborted && !d.Direct && len(others) > 0 {
-			f = f.Fix("Take it out of use, so that the other drivers work. "+reportIt, checks.Unregister(d)...).
+		if (d.Aborted || d.Hung()) && !d.Direct && len(others) > 0 && !IsLimit(f) {
+			f = f.Fix("Take it out of use, so that the other drivers work. "+reportIt, m.Unregister(d)...).
 				Proved(m.Shows(probe.Change{Only: m.Calm(), ListOnly: true}, others))
 		}
 		found = append(found, f.About(checks.OfDriver(d)).Explaining(m.Behind(d)...).Explaining(together))
@@ -103,7 +109,7 @@ func emptyList(m *checks.Machine) []checks.Finding {
 // NoDevice reports a machine on which programs have no device to use.
 func NoDevice(m *checks.Machine) []checks.Finding {
 	usable := func(d probe.Device) bool {
-		return d.Reachable() && worker.Forbidden(m.Vetoes, d.Platform.Properties, d.Properties, worker.Launch) == ""
+		return d.Reachable() && whyUnusable(d) == nil && worker.Forbidden(m.Vetoes, d.Platform.Properties, d.Properties, worker.Launch) == ""
 	}
 	wouldLoad := func(d *probe.Driver) bool { return !m.Running() && m.Library(d.Name).Sound() }
 	if slices.ContainsFunc(m.Listed(), usable) || slices.ContainsFunc(m.Drivers, wouldLoad) {

@@ -21,4 +21,4 @@ var Causes = []checks.Check{
 var Glance = []checks.Check{NoLoader, driverFaults, emptyList}
 
 // Symptoms come last, so that they fold under whatever explains them.
-var Symptoms = []checks.Check{driverFaults, failedProbes, workGroups, limits, unusedHardware, NoDevice}
+var Symptoms = []checks.Check{driverFaults, intermittentFailures, failedProbes, unusable, workGroups, limits, unusedHardware, NoDevice}

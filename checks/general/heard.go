@@ -2,6 +2,7 @@ package general
 
 import (
 	"slices"
+	"strings"
 
 	"cldoctor/checks"
 	"cldoctor/probe"
@@ -17,6 +18,9 @@ func heard(m *checks.Machine) (found []checks.Finding) {
 			continue
 		}
 		said := m.Said(d)
+		if len(d.Faults) == 0 && slices.ContainsFunc(m.DevicesOf(d), probe.Device.RunsKernels) {
+			said = withoutLinesOf(said, d.Output) // what it prints at every start did not keep it from working
+		}
 		if kind.Verbose != nil && d.Loaded != "" && len(m.DevicesOf(d)) == 0 && m.Awaited(kind) {
 			said = append(said, m.Try(checks.With(probe.Change{Driver: d.File(), ListOnly: true}, kind.Verbose)).Output)
 		}
@@ -30,6 +34,11 @@ func heard(m *checks.Machine) (found []checks.Finding) {
 		})...)
 	}
 	return found
+}
+
+func withoutLinesOf(texts []string, other string) []string {
+	usual := strings.Split(other, "\n")
+	return checks.Filter(strings.Split(strings.Join(texts, "\n"), "\n"), func(line string) bool { return !slices.Contains(usual, line) })
 }
 
 // kernelHeard does the same for the kernel log, where hardware is in trouble.
@@ -51,7 +60,7 @@ func kernelHeard(m *checks.Machine) (found []checks.Finding) {
 func listen(vendor *checks.Vendor, texts []string, complete func(checks.Finding, *checks.Rule) (checks.Finding, bool)) []checks.Finding {
 	const most = 4
 	for _, rule := range *vendor.Rules {
-		if lines := rule.Heard(texts...); len(lines) > 0 {
+		if lines := rule.Heard(texts...); len(lines) > 0 && !rule.InSource {
 			if f, ok := complete(rule.Holds().Seen(lines[:min(most, len(lines))]...), rule); ok {
 				return []checks.Finding{f}
 			}

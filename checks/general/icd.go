@@ -79,7 +79,7 @@ func icdFiles(m *checks.Machine) (found []checks.Finding) {
 		f, faulty := icdEntry(m, entry)
 		if first, seen := firstFile[entry.Real]; !faulty && seen && !entry.Ignored {
 			f, faulty = icdDuplicate.Found("%s is registered twice", filepath.Base(entry.Library)).
-				Seen(holds(first), holds(entry)).Run(checks.Disable(entry.Source)), true
+				Seen(holds(first), holds(entry)).Run(m.Disable(entry.Source)), true
 			if m.Loader.Family != icd.OclICD {
 				f = f.Seen("this loader lists it once; ocl-icd would list it twice").As(checks.Info)
 			}
@@ -108,9 +108,11 @@ func holds(entry icd.Entry) string {
 
 func icdEntry(m *checks.Machine, entry icd.Entry) (f checks.Finding, faulty bool) {
 	path, name := entry.Source, filepath.Base(entry.Source)
-	disable := checks.Disable(path)
-	if !entry.InFile() {
-		disable = checks.Unset(entry.Source)
+	disable := func() string {
+		if entry.InFile() {
+			return m.Disable(path)
+		}
+		return checks.Unset(entry.Source)
 	}
 	driver := m.Driver(string(entry.Name))
 	switch {
@@ -122,15 +124,15 @@ func icdEntry(m *checks.Machine, entry icd.Entry) (f checks.Finding, faulty bool
 	case entry.InFile() && !entry.File.Exists():
 		return icdDangling.Found("%s is a link to nothing", path).Seenf("it points to %s", entry.Link).Run(checks.Sudo("rm", path)), true
 	case entry.InFile() && entry.File.Kind != host.Regular:
-		return icdNotAFile.Found("%s is a %s, not a file", path, entry.File.Kind).Run(disable), true
+		return icdNotAFile.Found("%s is a %s, not a file", path, entry.File.Kind).Run(disable()), true
 	case entry.InFile() && entry.Meant() == "":
-		return icdEmpty.Found("%s names no library", path).Seen(holds(entry)).Run(disable), true
+		return icdEmpty.Found("%s names no library", path).Seen(holds(entry)).Run(disable()), true
 	case entry.Malformed():
 		return malformed(m, entry), true
 	case entry.IsLoader:
-		return icdNamesLoader.Found("%s names a loader, not a driver", path).Seen(holds(entry)).Run(disable), true
+		return icdNamesLoader.Found("%s names a loader, not a driver", path).Seen(holds(entry)).Run(disable()), true
 	case entry.Defect == library.Absent && (driver == nil || driver.Loaded == ""):
-		return libraryMissing(m, entry, disable), true
+		return libraryMissing(m, entry, disable()), true
 	}
 	return f, false
 }
@@ -146,6 +148,11 @@ func revive(m *checks.Machine, f checks.Finding, path string) checks.Finding {
 		f.Remedy.Text += " From then on every OpenCL program needs its variable, so set that for logins (/etc/environment) and services too."
 	}
 	proof := m.Reveals(change)
+	if trial := m.Try(change); len(trial.Faults) > 0 && !trial.Faults[0].FromOutside() {
+		f = f.Seen("once the loader has it, programs end with "+trial.Faults[0].String(), checks.Indent(trial.Output)).
+			Fix("Do not register this library as it is: that would break every OpenCL program. Install a build of the driver that works here.")
+		return f.Explaining(m.BehindKind(kind)...)
+	}
 	if proof == checks.Proven || kind == nil || m.Awaited(kind) || proof == "" {
 		return f.Proved(proof).Seen(m.Try(change).LoadError).Explaining(m.BehindKind(kind)...)
 	}
@@ -158,18 +165,18 @@ func malformed(m *checks.Machine, entry icd.Entry) checks.Finding {
 	if meant == entry.File.Real { // writing to it would destroy the library
 		f = f.Seen("it is the library itself, or a link to it, and should be a text file with its name")
 		if entry.Link == "" {
-			return f.Fix("Take the file out of use.", checks.Disable(entry.Source))
+			return f.Fix("Take the file out of use.", m.Disable(entry.Source))
 		}
 		f = f.Run(checks.Sudo("rm", entry.Source), checks.WriteLine(entry.Source, meant))
 	} else {
-		f = f.Seen(holds(entry)).Run(checks.WriteLine(entry.Source, meant))
+		f = f.Seen(holds(entry)).Run(m.Rewrite(entry, meant)...)
 	}
 	path := m.Library(meant).Path
 	switch {
 	case path == "":
-		return f.Seenf("%s is not found either", meant).Fix("Reinstall the driver, or take the file out of use.", checks.Disable(entry.Source))
+		return f.Seenf("%s is not found either", meant).Fix("Reinstall the driver, or take the file out of use.", m.Disable(entry.Source))
 	case registered(m.Loader.Registry, m.Stat(path).Real):
-		return f.Fix("Another file registers that library already. Take this one out of use.", checks.Disable(entry.Source))
+		return f.Fix("Another file registers that library already. Take this one out of use.", m.Disable(entry.Source))
 	}
 	return revive(m, f, path)
 }
@@ -217,7 +224,7 @@ func libraryMissing(m *checks.Machine, entry icd.Entry, disable string) checks.F
 	case registered(m.Loader.Registry, m.Stat(candidates[0]).Real):
 		return f.Fix("Another file registers this driver already. Take the stale one out of use.", disable)
 	default:
-		f = f.Fix("Name the library by its real path.", checks.WriteLine(entry.Source, candidates[0]))
+		f = f.Fix("Name the library by its real path.", m.Rewrite(entry, candidates[0])...)
 	}
 	return revive(m, f.Seenf("%s exists", candidates[0]), candidates[0])
 }

@@ -62,6 +62,20 @@ var loadFailed = Rules.Add(checks.Rule{
 	Advice: "Act on the linker's message, or reinstall the driver.", Codes: noPlatform,
 })
 
+var executableStack = Rules.Add(checks.Rule{
+	ID: "library.executable-stack", Severity: checks.Warning, Summary: "a driver asks for an executable stack, which this glibc refuses",
+	Why: "From glibc 2.41 on, dlopen no longer makes the stack executable for a library that is marked as needing it. " +
+		"Most such marks are accidents of old builds.",
+	Advice: "Get a newer build of the driver, or clear the mark on a copy of the library with patchelf --clear-execstack. Until then:",
+	Codes:  noPlatform, Messages: []checks.Message{checks.Sure("cannot enable executable stack as shared object requires: Invalid argument")},
+})
+
+func stackRefused(m *checks.Machine, d *probe.Driver, paths []string) checks.Finding {
+	change, command := m.Prepending(checks.About(d), "GLIBC_TUNABLES", "glibc.rtld.execstack=2")
+	return executableStack.Found("%s asks for an executable stack, which this glibc refuses", paths[0]).
+		Run(command).Proved(m.Shows(change, m.DevicesOf(d)))
+}
+
 func describeDefect(m *checks.Machine, a library.Analysis) string {
 	return map[library.Defect]string{
 		library.Absent: "not found", library.Unreadable: "not readable by this user", library.NotELF: "not a library", library.Truncated: "truncated",
@@ -111,6 +125,9 @@ func diagnoseLibrary(m *checks.Machine, d *probe.Driver, a library.Analysis) (f 
 			f = f.Seenf("%s needs %s, which %s does not define", unmet.NeededBy, unmet.Version, unmet.Library)
 		}
 		return f, true
+	}
+	if len(a.ExecutableStack) > 0 {
+		return stackRefused(m, d, a.ExecutableStack), true
 	}
 	return undefined(m, d, a.Undefined[0]), true
 }

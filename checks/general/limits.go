@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"cldoctor/checks"
+	"cldoctor/probe"
 	"cldoctor/probe/battery"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/worker"
@@ -27,7 +28,7 @@ func workGroups(m *checks.Machine) (found []checks.Finding) {
 	const expected = 64
 	for _, d := range m.Devices() {
 		w := d.WorkGroup
-		if w == nil || w.Runs == 0 {
+		if w == nil || w.Runs == 0 || d.Outcome(battery.Repeat).Bad() { // or failures that have nothing to do with size have set it
 			continue
 		}
 		rule := smallGroups
@@ -65,10 +66,53 @@ var emptyFirst = Rules.Add(checks.Rule{
 	Advice: "If a program finds no device, choose another platform in it, or take the empty driver out of use.", Codes: []cl.Status{cl.DeviceNotFound},
 })
 
+var unavailable = Rules.Add(checks.Rule{
+	ID: "device.unavailable", Severity: checks.Warning, Summary: "a device says that it is not available",
+	Why:    "CL_DEVICE_AVAILABLE is false, so programs pass the device over or get no context on it. It may be in exclusive use, switched off or lost.",
+	Advice: "Stop other programs that use it, and read the kernel log.", Commands: []string{"sudo dmesg | tail"},
+	Codes: []cl.Status{cl.DeviceNotAvailable},
+})
+
+var noCompiler = Rules.Add(checks.Rule{
+	ID: "device.no-compiler", Severity: checks.Warning, Summary: "a GPU or processor has no OpenCL compiler",
+	Why: "CL_DEVICE_COMPILER_AVAILABLE is false. Nearly all programs build their kernels from source, and cannot use the device. " +
+		"The driver was built without its compiler, or does not find it.",
+	Advice: "Install the driver with its compiler. Until then only precompiled binaries can run.",
+})
+
+// whyUnusable is the rule for a device that tells programs not to use it, or nil.
+func whyUnusable(d probe.Device) *checks.Rule {
+	kind := d.Properties.Type()
+	switch {
+	case d.Properties.Unavailable():
+		return unavailable
+	case d.Properties.Denies("CL_DEVICE_COMPILER_AVAILABLE") && (kind == cl.GPU || kind == cl.CPU):
+		return noCompiler
+	}
+	return nil
+}
+
+func unusable(m *checks.Machine) (found []checks.Finding) {
+	for _, d := range m.Devices() {
+		var f checks.Finding
+		switch whyUnusable(d) {
+		case unavailable:
+			f = unavailable.Found("%s says that it is not available", d.Name()).Seen("CL_DEVICE_AVAILABLE is false")
+		case noCompiler:
+			f = noCompiler.Found("%s has no compiler", d.Name()).Seen("CL_DEVICE_COMPILER_AVAILABLE is false")
+		default:
+			continue
+		}
+		found = append(found, f.About(checks.OfDevice(d)).Explaining(checks.NoDevice))
+	}
+	return found
+}
+
 func limits(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range m.Devices() {
 		switch {
-		case d.Passed() && !d.Properties.Has("cl_khr_fp64", "cl_amd_fp64"):
+		case whyUnusable(d) != nil:
+		case d.RunsKernels() && !d.Properties.Has("cl_khr_fp64", "cl_amd_fp64"):
 			found = append(found, noDouble.Found("%s has no double precision", d.Name()).About(checks.OfDouble(d)))
 		case d.Outcome(battery.Context).Result == worker.Passed && d.Outcome(battery.Fresh).Result == worker.Skipped && d.Program == nil:
 			found = append(found, untested.Found("%s opens, and has run nothing", d.Name()).Seen(d.Outcome(battery.Fresh).Detail))
@@ -77,7 +121,7 @@ func limits(m *checks.Machine) (found []checks.Finding) {
 	if m.AnyReachable() && m.Platforms[0].Number == "0" && len(m.Platforms[0].Devices) == 0 {
 		f := emptyFirst.Found("platform 0, %s, has no device", m.Platforms[0].Properties.Name())
 		if d := m.Driver(m.Platforms[0].Driver); d != nil {
-			f = f.Run(checks.Unregister(d)...).About(checks.OfDriver(d))
+			f = f.Run(m.Unregister(d)...).About(checks.OfDriver(d))
 		}
 		found = append(found, f)
 	}

@@ -45,7 +45,7 @@ func developmentLink(m *checks.Machine) []checks.Finding {
 	if m.Resolve("libOpenCL.so") != "" || m.Resolve("libOpenCL.so.1") == "" {
 		return nil
 	}
-	return []checks.Finding{noDevelopmentLink.Found("libOpenCL.so is missing; only libOpenCL.so.1 is installed").Run(m.Install(developmentPackages)...)}
+	return []checks.Finding{noDevelopmentLink.Found("libOpenCL.so is missing; only libOpenCL.so.1 is installed").Run(m.InstallUnchecked(developmentPackages)...)}
 }
 
 // NoLoader reports a machine that has no libOpenCL.
@@ -131,7 +131,7 @@ func stepAside(m *checks.Machine) []string {
 			paths = append(paths, m.Loader.Real)
 		}
 		return append(checks.Map(paths, func(path string) string {
-			return checks.Sudo("mv", path, filepath.Dir(path)+"/disabled-"+filepath.Base(path))
+			return checks.Sudo("mv", path, m.Unused(filepath.Dir(path)+"/disabled-"+filepath.Base(path), ""))
 		}), "sudo ldconfig")
 	case len(rest) == 0:
 		return []string{checks.Unset("LD_LIBRARY_PATH")}
@@ -218,7 +218,7 @@ func otherLoaders(m *checks.Machine) (found []checks.Finding) {
 			switch sameFile := slices.ContainsFunc(other.Entries, func(e icd.Entry) bool { return e.File.Real == entry.File.Real }); {
 			case sameFile:
 				f = f.Seenf("it takes the whole of %s for a name: %q", entry.Source, entry.Content).
-					Fix("Leave only the library's name in the file.", checks.WriteLine(entry.Source, entry.Meant()))
+					Fix("Leave only the library's name in the file.", m.Rewrite(entry, entry.Meant())...)
 			case other.NeedsSlash:
 				f = f.Fix("End the variable with a slash, which suits every loader.", checks.Export(other.Variable, other.Reads+"/"))
 			case other.Variable != "":

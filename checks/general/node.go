@@ -143,7 +143,7 @@ func nodeRemedy(m *checks.Machine, f checks.Finding, rule *checks.Rule, paths []
 	case rule == nodeRootOnly:
 		commands := checks.Map(paths, func(path string) string {
 			name := filepath.Base(path)
-			return checks.WriteLine("/etc/udev/rules.d/70-"+name+".rules", `KERNEL=="`+name+`", MODE="0660", GROUP="video"`)
+			return checks.WriteLine(m.Unused("/etc/udev/rules.d/99-"+name+"-video", ".rules"), `KERNEL=="`+name+`", MODE="0660", GROUP="video"`)
 		})
 		if !m.Exists("/etc/udev/rules.d") {
 			commands = slices.Insert(commands, 0, "sudo mkdir -p /etc/udev/rules.d")

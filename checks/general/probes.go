@@ -21,7 +21,7 @@ var contextFailed = Rules.Add(checks.Rule{
 })
 
 var bufferFailed = Rules.Add(checks.Rule{
-	ID: "buffer.failed", Severity: checks.Error, Summary: "a small buffer cannot be written, read, copied or mapped",
+	ID: "buffer.failed", Severity: checks.Error, Summary: "a buffer cannot be written, read, copied or mapped",
 	Why:    "The device's memory is used up, or the driver moves data wrongly.",
 	Advice: "Stop other programs that use the device. " + reportIt,
 })
@@ -52,15 +52,28 @@ var vectorFailed = Rules.Add(checks.Rule{
 
 var featureFailed = Rules.Add(checks.Rule{
 	ID: "kernel.feature-failed", Severity: checks.Error, Summary: "a feature that the device advertises does not work",
-	Why:    "Simple kernels run, but one that uses local or constant memory, work-group shapes, a struct, arithmetic, atomics or images does not.",
+	Why:    "Simple kernels run, but one that is launched over many work-items, or that uses local or constant memory, work-group shapes, a struct, arithmetic, atomics or images does not.",
 	Advice: reportIt,
+})
+
+var repeatFailed = Rules.Add(checks.Rule{
+	ID: "kernel.repeat-failed", Severity: checks.Error, Summary: "launches stop working after the first few of a process",
+	Why:    "The same kernel passed and then failed, in each of several processes. The driver runs out of something, or loses the device.",
+	Advice: "Read the kernel log. " + reportIt, Commands: []string{"sudo dmesg | tail"},
+})
+
+var combinedFailed = Rules.Add(checks.Rule{
+	ID: "kernel.combined-failed", Severity: checks.Warning, Summary: "probes that pass alone fail together",
+	Why: "They fail every time that they share a kernel or a process, and never alone. " +
+		"So each feature works, and the driver mishandles a combination that a larger program can meet too.",
+	Advice: "If a program of yours gives wrong results here, try its kernels in smaller parts. " + reportIt,
 })
 
 func failedProbes(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range m.Devices() {
 		// Probes that fail alike have one cause.
 		var groups [][]worker.Outcome
-		for _, outcome := range d.Failures() {
+		for _, outcome := range d.SteadyFailures() {
 			i := slices.IndexFunc(groups, func(group []worker.Outcome) bool { return family(group[0]) == family(outcome) })
 			switch {
 			case outcome.Probe == probe.ThroughLoader:
@@ -72,7 +85,7 @@ func failedProbes(m *checks.Machine) (found []checks.Finding) {
 		}
 		for _, group := range groups {
 			f := weigh(m, d, probeFinding(m, d, group)).About(checks.OfDevice(d))
-			if fundamental(group[0]) {
+			if battery.Fundamental(group[0].Probe) || group[0].Probe == battery.Repeat {
 				f = f.Explaining(checks.OfDevice(d))
 			}
 			found = append(found, f.Explaining(checks.NoDevice, checks.OfWorkOn(d)))
@@ -93,13 +106,11 @@ func family(o worker.Outcome) string {
 	if o.Fault != nil {
 		return o.Fault.String()
 	}
+	if slices.Contains([]string{battery.Repeat, worker.Combined}, o.Probe) {
+		return o.Probe
+	}
 	first, _, _ := strings.Cut(o.Probe, ".")
 	return first
-}
-
-// fundamental reports whether a probe's failure explains those of the probes after it.
-func fundamental(o worker.Outcome) bool {
-	return slices.Contains([]string{battery.Context, "buffer.write-read", battery.Fresh, battery.Simplest}, o.Probe)
 }
 
 var vectorForms = map[string]string{"value": "by value", "pointer": "by pointer", "vload": "with vload and vstore"}
@@ -118,14 +129,22 @@ func probeFinding(m *checks.Machine, d probe.Device, group []worker.Outcome) che
 	var f checks.Finding
 	switch {
 	case first.Fault != nil:
-		f = breakdown(name, *first.Fault)
+		f = breakdown(name, m.KindOfDevice(d).Decode(*first.Fault))
 	case first.Probe == battery.Context:
 		f = contextFailed.Found("no context can be created on %s", name)
+	case first.Probe == battery.LargeBuffer:
+		f = bufferFailed.Found("a buffer of realistic size does not work on %s", name)
+	case first.Probe == battery.LargeKernel:
+		f = featureFailed.Found("%s runs small launches, and fails one of realistic size", name)
+	case first.Probe == battery.Repeat:
+		f = repeatFailed.Found("%s runs a kernel, and then fails the same launch", name)
+	case first.Probe == worker.Combined:
+		f = combinedFailed.Found("%s fails some work only in combination", name)
 	case family(first) == "buffer":
 		f = bufferFailed.Found("buffers do not work on %s", name)
 	case family(first) == "vector":
 		f = vectorFailed.Found("%s fails on %s", name, checks.Some(checks.Map(group, probeName), 1))
-	case !fundamental(first):
+	case !battery.Fundamental(first.Probe):
 		f = featureFailed.Found("%s fails %s", name, checks.Some(checks.Map(group, probeName), 3))
 	case first.Call == "clBuildProgram" || first.Call == "clCreateProgramWithSource":
 		f = buildFailed.Found("%s cannot compile the simplest kernel", name)

@@ -44,7 +44,7 @@ func brokenTogether(m *checks.Machine) (change probe.Change, failure string, bro
 }
 
 func breaks(trial *probe.Trial) bool {
-	return len(trial.Faults) > 0 || slices.ContainsFunc(trial.Devices(), func(d probe.Device) bool { return len(d.Failures()) > 0 })
+	return len(trial.Faults) > 0 || slices.ContainsFunc(trial.Devices(), func(d probe.Device) bool { return len(d.SteadyFailures()) > 0 })
 }
 
 func mends(trial *probe.Trial) checks.Proof { return checks.ProofOf(trial, !breaks(trial)) }
@@ -73,7 +73,7 @@ func clash(m *checks.Machine) []checks.Finding {
 		f := loaderCrash.Found("OpenCL fails through %s, and each driver works alone", m.Loader.Path).Seen(failure).Run(m.Install(loaderPackages)...)
 		if len(drivers) == 1 && len(all) > 1 && mends(only(except(all, culprits[0]))) == checks.Proven {
 			f = f.Seenf("it fails with %s, and works with the other drivers", culprits[0]).
-				Fix("Update that driver or the loader. Until then, take the driver out of use.", checks.Unregister(drivers[0])...).Proved(checks.Proven)
+				Fix("Update that driver or the loader. Until then, take the driver out of use.", m.Unregister(drivers[0])...).Proved(checks.Proven)
 		}
 		return []checks.Finding{f.About(together).Explaining(together, checks.NoDevice)}
 	}
@@ -85,7 +85,7 @@ func clash(m *checks.Machine) []checks.Finding {
 	spare := slices.MinFunc(drivers, func(a, b *probe.Driver) int { return worth(a) - worth(b) })
 	trial := only(except(all, spare.File()))
 	return []checks.Finding{driverClash.Found("%s work alone and fail together", strings.Join(checks.Map(drivers, m.Label), " and ")).
-		Seen(failure).Seen(culprits...).Fix("Keep only one of them registered; "+m.Label(spare)+" has the least to offer.", checks.Unregister(spare)...).
+		Seen(failure).Seen(culprits...).Fix("Keep only one of them registered; "+m.Label(spare)+" has the least to offer.", m.Unregister(spare)...).
 		Proved(mends(trial)).About(together).Explaining(together, checks.NoDevice)}
 }
 
@@ -133,7 +133,7 @@ var driverNotICD = Rules.Add(checks.Rule{
 func notICD(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range checks.Filter(m.Drivers, func(d *probe.Driver) bool { return d.NoEntry }) {
 		found = append(found, driverNotICD.Found("%s is no OpenCL driver that a loader can use", d.File()).
-			Seen("it has no function that lists platforms").Run(checks.Unregister(d)...).About(checks.OfDriver(d)).Explaining(m.Behind(d)...))
+			Seen("it has no function that lists platforms").Run(m.Unregister(d)...).About(checks.OfDriver(d)).Explaining(m.Behind(d)...))
 	}
 	return found
 }

@@ -28,7 +28,10 @@ func unregistered(m *checks.Machine) (found []checks.Finding) {
 		if m.Loader.Variable != "" && slices.ContainsFunc(m.Registry(m.Loader.Folder).Entries, named) {
 			continue
 		}
-		path := m.OnDisk(kind)[0]
+		path, isDriver := checks.First(m.OnDisk(kind), m.OffersICD)
+		if !isDriver {
+			continue
+		}
 		f := icdUnregistered.Found("%s is installed, and no .icd file names it", kind.Name).
 			Seenf("%s exists", path).Run(m.Register(path)...).About(checks.OfKind(kind))
 		if m.Wanted(kind) {
@@ -36,10 +39,9 @@ func unregistered(m *checks.Machine) (found []checks.Finding) {
 		}
 		if f.Remedy.Proof != checks.Proven && !m.Awaited(kind) && (m.Running() || len(m.Drivers) > 0) {
 			f = icdUnregistered.Found("%s is installed, and not registered", kind.Name).Seenf("%s exists", path).About(checks.OfKind(kind)).
-				Fix("No hardware here is waiting for it. To use it all the same:", m.Register(path)...).As(checks.Info)
-			if kind.Needs != nil {
-				f = f.Fix("No hardware here is waiting for it. Leave it so: once registered, it ends every OpenCL program that lacks its variable.")
-			}
+				Fix("No hardware here is waiting for it, so it was not tried. To see whether it would work, without registering it:",
+					"OCL_ICD_VENDORS="+checks.Quote(path)+" cldoctor check").
+				As(checks.Info)
 		}
 		found = append(found, f)
 	}

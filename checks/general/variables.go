@@ -20,7 +20,7 @@ import (
 var Variables = []string{
 	"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OCL_ICD_PLATFORM_SORT", "OCL_ICD_DEFAULT_PLATFORM", "OCL_ICD_ASSUME_ICD_EXTENSION",
 	"OCL_ICD_DEBUG", "OCL_ICD_ENABLE_TRACE", "OPENCL_VENDOR_PATH", "OPENCL_LAYERS", "OPENCL_LAYER_PATH",
-	"LD_LIBRARY_PATH", "LD_PRELOAD", "CONDA_PREFIX", "HOME", "XDG_CACHE_HOME",
+	"LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES", "CONDA_PREFIX", "HOME", "XDG_CACHE_HOME",
 }
 
 var variableHides = Rules.Add(checks.Rule{
@@ -125,9 +125,9 @@ func filenamesVariable(m *checks.Machine) (found []checks.Finding) {
 		switch {
 		case m.Library(library).Defect != "" || inFile:
 		case !m.Loader.ReadsFilenames:
-			found = append(found, filenamesIgnored.Found("%s is named only in %s, which this loader ignores", filepath.Base(path), name).
-				Seenf("%s=%s", name, m.Host.Env[name]).Seen(describeLoader(m.Loader)).Run(m.Register(path)...).
-				Proved(m.Reveals(probe.Change{Driver: path})).Explaining(m.BehindKind(m.KindOfLibrary(path))...))
+			f := filenamesIgnored.Found("%s is named only in %s, which this loader ignores", filepath.Base(path), name).
+				Seenf("%s=%s", name, m.Host.Env[name]).Seen(describeLoader(m.Loader)).Run(m.Register(path)...)
+			found = append(found, revive(m, f, path))
 		case driver != nil && len(m.DevicesOf(driver)) > 0:
 			f := filenamesOnly.Found("%s is seen only through this loader and %s", m.DevicesOf(driver)[0].Name(), name).
 				Seenf("%s=%s", name, m.Host.Env[name]).Seenf("no .icd file names %s", library).Seen(describeLoader(m.Loader))
@@ -172,7 +172,7 @@ func layers(m *checks.Machine) (found []checks.Finding) {
 	if change, failure, broken := brokenTogether(m); broken && len(named)+len(files) > 0 {
 		change.Unset, change.Scratch = []string{"OPENCL_LAYERS"}, []string{"OPENCL_LAYER_PATH"}
 		if mends(m.Try(change)) == checks.Proven {
-			commands := checks.Map(files, checks.Disable)
+			commands := checks.Map(files, m.Disable)
 			if len(named) > 0 {
 				commands = append(commands, checks.Unset("OPENCL_LAYERS"))
 			}

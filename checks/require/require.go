@@ -18,7 +18,7 @@ const UnmetID = "require.unmet"
 
 var unmet = Rules.Add(checks.Rule{
 	ID: UnmetID, Severity: checks.Error, Summary: "no device meets the requirements",
-	Why:    "A requirement is met only by a device that satisfies all the terms, that programs can reach, and that has just passed its kernels.",
+	Why:    "A requirement is met only by a device that satisfies all the terms, that programs can reach, and that has just run kernels.",
 	Advice: "Fix any fault above, run the job on another machine, or ask for less.",
 })
 
@@ -67,8 +67,8 @@ func (r Requirement) lacks(m *checks.Machine, d probe.Device) (lacks []string) {
 		}
 	}
 	switch {
-	case !d.Passed():
-		lacks = append(lacks, "it has not passed its kernels")
+	case !d.RunsKernels():
+		lacks = append(lacks, "it has not run kernels")
 	case !d.Reachable():
 		lacks = append(lacks, "programs do not reach it until another finding is fixed")
 	}

@@ -48,8 +48,8 @@ func typeTest(value string) (test, error) {
 	if !slices.Contains(cl.DeviceTypes, cl.DeviceType(value)) {
 		return nil, errors.New("the types are " + strings.Join(checks.Map(cl.DeviceTypes, func(t cl.DeviceType) string { return string(t) }), ", "))
 	}
-	return func(_ *checks.Machine, d probe.Device) (bool, string) {
-		return d.Properties.Type() == cl.DeviceType(value), "its type is " + cmp.Or(string(d.Properties.Type()), "unknown")
+	return func(m *checks.Machine, d probe.Device) (bool, string) {
+		return m.TypeOf(d) == cl.DeviceType(value), "its type is " + cmp.Or(string(m.TypeOf(d)), "unknown")
 	}, nil
 }
 
