@@ -4,6 +4,7 @@ package amd
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -38,21 +39,32 @@ var Vendor = &checks.Vendor{
 	},
 	Support: support,
 	Variables: []string{
-		"ROC_ENABLE_PRE_VEGA", "GPU_DEVICE_ORDINAL", "ROCR_VISIBLE_DEVICES", "HSA_OVERRIDE_GFX_VERSION", "AMD_LOG_LEVEL", "HSA_ENABLE_SDMA", "HSA_XNACK",
+		"ROC_ENABLE_PRE_VEGA", "GPU_DEVICE_ORDINAL", visibleVariable, overrideVariable, overrideVariable + "_*", "AMD_LOG_LEVEL", "HSA_ENABLE_SDMA", "HSA_XNACK",
 		"AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND", "GPU_MAX_WORKGROUP_SIZE", "GPU_MAX_HEAP_SIZE", "GPU_SINGLE_ALLOC_PERCENT", "GPU_ENABLE_PAL",
 	},
+	Assigning:      []string{visibleVariable, "GPU_DEVICE_ORDINAL"},
 	CacheVariables: []string{"AMD_COMGR_CACHE_DIR"},
 	LoaderFolders:  []string{"/opt/rocm/lib", "/opt/rocm/opencl/lib"},
 	KernelWords:    []string{"kfd", "support provided by radeon"},
 	Vetoes:         vetoes,
 	Hazards:        []checks.Check{overridden},
-	Checks:         []checks.Check{onRadeon, outsideKFD, variables, oldTargets},
+	Checks:         []checks.Check{onRadeon, withoutKFD, outsideKFD, variables, oldTargets, clangHeaders},
 }
 
 // serverChips are the ATI console chips of old servers: ES1000, Rage XL and Radeon 7000.
 var serverChips = []uint64{0x515E, 0x5969, 0x4752, 0x5159}
 
-var rocmPackages = checks.Packages{checks.Debian: "rocm-opencl-icd", checks.Fedora: "rocm-opencl", checks.Arch: "rocm-opencl-runtime", checks.SUSE: "rocm-opencl", checks.NixOS: "rocmPackages.clr.icd"}
+var rocmPackages = checks.Packages{
+	checks.Debian: "rocm-opencl-runtime|rocm-opencl-icd", checks.Fedora: "rocm-opencl", checks.Arch: "rocm-opencl-runtime",
+	checks.SUSE: "rocm-opencl", checks.NixOS: "rocmPackages.clr.icd",
+	// There ROCm's package and Mesa's or PoCL's remove each other.
+	checks.Debian13: "rocm-opencl-icd|mesa-opencl-icd",
+	// These have no package of their own.
+	checks.Debian11: "rocm-opencl-runtime", checks.Debian12: "rocm-opencl-runtime",
+	checks.Ubuntu20: "rocm-opencl-runtime", checks.Ubuntu22: "rocm-opencl-runtime",
+}
+
+const conflict = " On Debian 13, installing ROCm's OpenCL removes Mesa's and PoCL, and the reverse."
 
 func support(m *checks.Machine, h host.Hardware) checks.Support {
 	target := targetOf(m, h)
@@ -61,18 +73,26 @@ func support(m *checks.Machine, h host.Hardware) checks.Support {
 	if len(m.DriversOf(rocm)) > 0 && h.Driver == "amdgpu" {
 		s.Nodes = append([]string{"/dev/kfd"}, s.Nodes...)
 	}
-	switch {
-	case target.major() < 9:
-	case m.Distro() == checks.Debian && checks.Before(m.Host.OSVersion, 13) || m.Distro() == checks.Ubuntu && checks.Before(m.Host.OSVersion, 24):
-		s.Advice, s.Install = "Install rocm-opencl-runtime from AMD's own repository; this release has no package of it. "+s.Advice, nil
+	if target.major() < 9 {
+		return s
+	}
+	s.Install = rocmPackages
+	switch base := m.BaseRelease(); {
+	case base == checks.Debian13:
+		s.Advice = "Install ROCm's OpenCL, or Mesa's Rusticl with RUSTICL_ENABLE=radeonsi set." + conflict
+	case rocmPackages[base] != "":
+		s.Advice = "Add AMD's own repository and install ROCm's OpenCL from there; this release has no package of it. " + s.Advice
 	default:
-		s.Advice, s.Install = "Install ROCm's OpenCL. With AMD's own repository the package is rocm-opencl-runtime.", rocmPackages
+		s.Advice = "Install ROCm's OpenCL. With AMD's own repository the package is rocm-opencl-runtime."
 	}
 	return s
 }
 
 // useMesa completes a finding about a GPU that ROCm will not drive.
 func useMesa(m *checks.Machine, f checks.Finding, h host.Hardware) checks.Finding {
+	if m.BaseRelease() == checks.Debian13 {
+		f.Remedy.Text += conflict
+	}
 	return f.Seen(h.String()).Run(m.Install(rusticl.Packages)...).Explaining(m.Blocks(h)...)
 }
 
@@ -109,9 +129,30 @@ var notInKFD = rules.Add(checks.Rule{
 	Codes:  []cl.Status{cl.DeviceNotFound}, Messages: []checks.Message{checks.Sure("not supported in kfd"), checks.Sure("NOT added due to errors")},
 })
 
+var noKFD = rules.Add(checks.Rule{
+	ID: "amd.no-kfd", Severity: checks.Warning, Summary: "this kernel has no compute driver for AMD GPUs",
+	Why:    "ROCm needs KFD, a part of amdgpu that kernels built without CONFIG_HSA_AMD lack, as 32-bit and some vendors' and appliances' kernels are.",
+	Advice: "Boot a kernel that has CONFIG_HSA_AMD, or use Mesa's Rusticl with RUSTICL_ENABLE=radeonsi.", Codes: []cl.Status{cl.DeviceNotFound},
+})
+
+// lacksKFD reports whether there is no topology at all. With KFD it has at least the processor.
+func lacksKFD(m *checks.Machine) bool {
+	return len(m.Glob(topologyNodes)) == 0 && m.Host.Container == "" && m.Node("/dev/kfd").Error == host.NotFound &&
+		len(checks.Filter(m.KernelLog(m.Vendor.KernelWords...), func(line string) bool { return strings.Contains(line, "kfd") })) == 0
+}
+
+func withoutKFD(m *checks.Machine) []checks.Finding {
+	gpus := checks.Filter(awaiting(m), func(h host.Hardware) bool { return h.Driver == "amdgpu" })
+	if len(gpus) == 0 || !lacksKFD(m) {
+		return nil
+	}
+	f := useMesa(m, noKFD.Holds().Seen("there is no /dev/kfd, and no KFD topology in /sys"), gpus[0])
+	return []checks.Finding{f.Explaining(m.Stack()...).Explaining(checks.OfNode("/dev/kfd"))}
+}
+
 func outsideKFD(m *checks.Machine) (found []checks.Finding) {
 	for _, h := range awaiting(m) {
-		if _, listed := topologyOf(m, h); listed || h.Driver != "amdgpu" || topologyHidden(m) {
+		if _, listed := topologyOf(m, h); listed || h.Driver != "amdgpu" || topologyHidden(m) || lacksKFD(m) {
 			continue
 		}
 		log, id := m.KernelLog(m.Vendor.KernelWords...), fmt.Sprintf("%x:%x", h.Vendor, h.Device)
@@ -135,7 +176,7 @@ var unsupported = rules.Add(checks.Rule{
 	ID: "amd.unsupported-target", Severity: checks.Warning, Summary: "this ROCm release does not support the GPU",
 	Why:    "ROCm 6.0 dropped gfx8 from OpenCL, and each release knows only the chips that existed when it was made.",
 	Advice: "For an old GPU, use Mesa's Rusticl with RUSTICL_ENABLE=radeonsi, or ROCm 5.7. For a new one, install a newer ROCm.",
-	Codes:  []cl.Status{cl.DeviceNotFound}, Messages: []checks.Message{checks.Sure("Unsupported HSA device")},
+	Codes:  []cl.Status{cl.DeviceNotFound}, Messages: []checks.Message{checks.Sure("Unsupported HSA device"), checks.Sure("The GPU node has an unrecognized id")},
 })
 
 func oldTargets(m *checks.Machine) (found []checks.Finding) {
@@ -163,6 +204,32 @@ var noComgr = rules.Add(checks.Rule{
 	Advice: "Install comgr of the same ROCm release.", Codes: []cl.Status{cl.DeviceNotFound},
 	Messages: []checks.Message{checks.Sure("Failed to load COMGR library"), checks.Sure("Code object manager initialization failed")},
 })
+
+var noHeaders = rules.Add(checks.Rule{
+	ID: "amd.clang-headers", Severity: checks.Error, Summary: "ROCm's compiler lacks clang's OpenCL headers",
+	Why: "comgr carries them precompiled, and opens the originals for a kernel that uses one of their macros, such as CLK_LOCAL_MEM_FENCE. " +
+		"So the simplest kernels build, and most real ones do not. Debian 13's package does not depend on them.",
+	Advice: "Install the headers of the clang that the message names; on Debian that is libclang-common-N-dev.", Codes: []cl.Status{cl.BuildProgramFailure},
+	InSource: true,
+	Messages: []checks.Message{checks.Sure("referenced by AST file").Where(`could not find file '[^']*opencl-c[^']*'.*comgr`)},
+})
+
+var clangRelease = regexp.MustCompile(`/usr/lib/llvm-(\d+)/`)
+
+func clangHeaders(m *checks.Machine) (found []checks.Finding) {
+	for _, d := range m.DriversOf(rocm) {
+		lines := noHeaders.Heard(m.Said(d)...)
+		if len(lines) == 0 {
+			continue
+		}
+		f := noHeaders.Holds().Seen(lines[0]).Explaining(m.Behind(d)...)
+		if release := clangRelease.FindStringSubmatch(lines[0]); release != nil {
+			f = f.Fix("Install them.", m.Install(checks.Packages{checks.Debian: "libclang-common-" + release[1] + "-dev"})...)
+		}
+		found = append(found, f)
+	}
+	return found
+}
 
 var _ = rules.Add(checks.Rule{
 	ID: "amd.mixed-releases", Severity: checks.Error, Summary: "ROCm cannot build its own kernels",

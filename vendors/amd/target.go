@@ -35,21 +35,37 @@ func topologyHidden(m *checks.Machine) bool {
 		m.Host.Container != "" && !m.Exists("/dev/kfd")
 }
 
-// topologyOf is a GPU's node in the KFD topology.
-func topologyOf(m *checks.Machine, h host.Hardware) (map[string]uint64, bool) {
-	for _, file := range m.Glob(topologyNodes) {
-		node := map[string]uint64{}
+// node is a GPU in the KFD topology.
+type node struct {
+	// number counts the nodes that ROCm can read, and ordinal only the GPUs among them.
+	number, ordinal int
+	target          target
+}
+
+func topologyOf(m *checks.Machine, h host.Hardware) (node, bool) {
+	var n node
+	byNumber := func(a, b string) int { return slices.Compare(checks.Release(a), checks.Release(b)) }
+	for _, file := range slices.SortedFunc(slices.Values(m.Glob(topologyNodes)), byNumber) {
+		values := map[string]uint64{}
 		for _, line := range m.Lines(file, topologyKeys) {
 			key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
-			node[key], _ = strconv.ParseUint(value, 10, 64)
+			values[key], _ = strconv.ParseUint(value, 10, 64)
 		}
 		// The partitions of one card differ in the function's bits.
-		slot := fmt.Sprintf("%04x:%02x:%02x.", node["domain"], node["location_id"]>>8, node["location_id"]>>3&0x1F)
-		if node["simd_count"] > 0 && strings.HasPrefix(h.Address, slot) {
-			return node, true
+		slot := fmt.Sprintf("%04x:%02x:%02x.", values["domain"], values["location_id"]>>8, values["location_id"]>>3&0x1F)
+		isGPU := values["simd_count"] > 0
+		if isGPU && strings.HasPrefix(h.Address, slot) {
+			n.target = target(values["gfx_target_version"])
+			return n, true
+		}
+		if len(values) > 0 {
+			n.number++
+		}
+		if isGPU {
+			n.ordinal++
 		}
 	}
-	return nil, false
+	return node{}, false
 }
 
 // oldChips covers the kernels whose topology names no target.
@@ -65,8 +81,8 @@ var oldChips = []struct {
 }
 
 func targetOf(m *checks.Machine, h host.Hardware) target {
-	if node, _ := topologyOf(m, h); node["gfx_target_version"] != 0 {
-		return target(node["gfx_target_version"])
+	if node, _ := topologyOf(m, h); node.target != 0 {
+		return node.target
 	}
 	for _, chips := range oldChips {
 		if chips.first <= h.Device && h.Device <= chips.last {

@@ -2,6 +2,7 @@
 package intel
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 
@@ -42,6 +43,7 @@ var (
 var Vendor = &checks.Vendor{
 	Name: "Intel", Rules: &rules, Kinds: []*checks.Kind{neo, neoLegacy, beignet, processor}, Owns: isGPU, Support: support,
 	Variables:      []string{"NEOReadDebugKeys", "OverrideGpuAddressSpace", "OverrideDefaultFP64Settings", "IGC_EnableDPEmulation", "NEO_FP64_EMULATION", "ZE_AFFINITY_MASK"},
+	Assigning:      []string{"ZE_AFFINITY_MASK"},
 	CacheVariables: []string{"NEO_CACHE_DIR"},
 	LoaderFolders:  []string{"/opt/intel/oneapi/compiler/latest/lib"},
 	KernelWords:    []string{"i915", "xe 0000"},
@@ -86,9 +88,11 @@ func generationOf(h host.Hardware) generation {
 func support(_ *checks.Machine, h host.Hardware) checks.Support {
 	s := checks.Support{
 		Name: "Intel GPU", Module: "i915", Nodes: rusticl.Nodes(h), NoRoute: generationOf(h) < legacy,
-		Advice: "Install Intel's compute runtime, in a release that is newer than the GPU.",
+		Advice: "Install Intel's compute runtime, in a release that is newer than the GPU. Where the distribution has none, " +
+			"as Debian 13, take Intel's own packages, or Mesa's Rusticl with RUSTICL_ENABLE=iris set.",
 		Install: checks.Packages{
-			checks.Debian: "intel-opencl-icd", checks.Fedora: "intel-opencl", checks.Arch: "intel-compute-runtime",
+			checks.Debian: "intel-opencl-icd", checks.Debian13: "intel-opencl-icd|mesa-opencl-icd",
+			checks.Fedora: "intel-opencl", checks.Arch: "intel-compute-runtime",
 			checks.SUSE: "intel-opencl", checks.Alpine: "intel-compute-runtime", checks.NixOS: "intel-compute-runtime",
 		},
 	}
@@ -96,7 +100,7 @@ func support(_ *checks.Machine, h host.Hardware) checks.Support {
 		s.Module = "xe"
 	}
 	if generationOf(h) == legacy {
-		s.Advice, s.Install = legacyRule.Advice, rusticl.Packages
+		s.Advice, s.Install = legacyRule.Advice, legacyPackages(false)
 	}
 	return s
 }
@@ -111,10 +115,22 @@ func awaiting(m *checks.Machine) []host.Hardware {
 var legacyRule = rules.Add(checks.Rule{
 	ID: "intel.legacy-gpu", Severity: checks.Warning, Summary: "Intel's current runtime has dropped this GPU",
 	Why: "From release 24.35 on it covers only Gen12 and newer. Broadwell to Ice Lake need the legacy1 build, which can be installed beside it.",
-	Advice: "Install Intel's intel-opencl-icd-legacy1, or a runtime from before 24.35 as Debian 12 has. " +
+	Advice: "Install Intel's intel-opencl-icd-legacy1 (Debian unstable: intel-opencl-icd-legacy), or a runtime from before 24.35 as Debian 12 has. " +
 		"Or use Mesa's Rusticl with RUSTICL_ENABLE=iris set.",
 	Codes: []cl.Status{cl.PlatformNotFound},
 })
+
+// legacyPackages are Rusticl's, but for the releases that have a runtime for these GPUs.
+func legacyPackages(installed bool) checks.Packages {
+	packages := maps.Clone(rusticl.Packages)
+	packages[checks.Debian] = "intel-opencl-icd-legacy1|intel-opencl-icd-legacy|mesa-opencl-icd"
+	for _, release := range []checks.Distro{checks.Debian11, checks.Debian12, checks.Ubuntu20, checks.Ubuntu22, checks.Ubuntu24} {
+		if !installed { // their own runtime is old enough, unless a newer one has replaced it
+			packages[release] = "intel-opencl-icd-legacy1|intel-opencl-icd"
+		}
+	}
+	return packages
+}
 
 var tooOld = rules.Add(checks.Rule{
 	ID: "intel.old-gpu", Severity: checks.Info, Summary: "no maintained OpenCL driver supports this Intel GPU",
@@ -128,7 +144,7 @@ var hiddenByOld = rules.Add(checks.Rule{
 	Advice: "Update the runtime, or switch the integrated GPU off in the firmware setup.", Codes: []cl.Status{cl.PlatformNotFound},
 })
 
-var runtimeRelease = regexp.MustCompile(`^2\d\.\d\d\.\d{5}(\.\d+)?\x00`)
+var runtimeRelease = regexp.MustCompile(`^2\d\.\d\d\.\d{5,6}(\.\d+)?\x00`)
 
 func generations(m *checks.Machine) (found []checks.Finding) {
 	for _, h := range checks.Filter(m.InTrouble(), func(h host.Hardware) bool { return generationOf(h) < legacy && m.Idle(h) }) {
@@ -141,7 +157,7 @@ func generations(m *checks.Machine) (found []checks.Finding) {
 		if generationOf(h) != legacy || len(m.DriversOf(neoLegacy)) > 0 {
 			continue
 		}
-		f := legacyRule.Holds().Seen(h.String()).Run(m.Install(rusticl.Packages)...).About(checks.OfHardware(h)).Explaining(m.Blocks(h)...)
+		f := legacyRule.Holds().Seen(h.String()).Run(m.Install(legacyPackages(true))...).About(checks.OfHardware(h)).Explaining(m.Blocks(h)...)
 		switch release := m.Strings(m.Empty(neo)[0].File(), runtimeRelease); {
 		case len(release) == 0:
 			found = append(found, f.Guess())

@@ -8,8 +8,10 @@ import (
 
 	"cldoctor/checks"
 	"cldoctor/probe"
+	"cldoctor/probe/battery"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/host"
+	"cldoctor/probe/worker"
 )
 
 // troubledOnKbase finds the GPU if it is on Arm's kernel driver and does not work.
@@ -46,14 +48,22 @@ var wrongVariant = rules.Add(checks.Rule{
 })
 
 func variant(m *checks.Machine) []checks.Finding {
-	if !slices.ContainsFunc(m.HardwareOf(m.Vendor), libmali.Drives) || slices.ContainsFunc(m.DevicesFrom(libmali), probe.Device.Passed) {
+	if !slices.ContainsFunc(m.HardwareOf(m.Vendor), libmali.Drives) || slices.ContainsFunc(m.DevicesFrom(libmali), probe.Device.RunsKernels) {
 		return nil
 	}
-	path := realLibrary(m)
-	if !host.Matches(filepath.Base(path), "*-nocl*", "*-without-cl*", "*-minicl*") {
+	f := wrongVariant.Holds().Fix(getLibrary(m)).Explaining(m.Stack()...).Explaining(checks.OfKind(libmali))
+	if path := realLibrary(m); host.Matches(filepath.Base(path), "*-nocl*", "*-without-cl*", "*-minicl*") {
+		return []checks.Finding{f.Seen(path)}
+	}
+	// Many builds for graphics alone do not say so in their name.
+	paths := m.FilesOf(libmali)
+	hasOpenCL := func(path string) bool {
+		return !m.LacksAll(path, "clGetPlatformIDs", "clIcdGetPlatformIDsKHR", "clGetExtensionFunctionAddress")
+	}
+	if len(paths) == 0 || slices.ContainsFunc(paths, hasOpenCL) {
 		return nil
 	}
-	return []checks.Finding{wrongVariant.Holds().Seen(path).Fix(getLibrary(m)).Explaining(m.Stack()...).Explaining(checks.OfKind(libmali))}
+	return []checks.Finding{f.Seenf("%s exports no OpenCL function", paths[0])}
 }
 
 var interfaceRule = rules.Add(checks.Rule{
@@ -86,6 +96,14 @@ var otherGPU = rules.Add(checks.Rule{
 
 var builtFor = regexp.MustCompile(`built for 0x0*([0-9a-fA-F]+) (r\d+p\d+)`)
 
+var gpuInName = regexp.MustCompile(`^libmali-((?:midgard|bifrost|valhall|utgard)-(?:t\d\d|g?\d+))`)
+
+// namesOtherGPU is false for a name such as libmali-midgard-r13p0-r0p0.so, which names no GPU.
+func namesOtherGPU(name, family string) bool {
+	named := gpuInName.FindStringSubmatch(name)
+	return named != nil && family != "" && named[1] != strings.TrimSuffix(family, "x")
+}
+
 func wrongGPU(m *checks.Machine) []checks.Finding {
 	if _, troubled := troubledOnKbase(m); !troubled || len(interfaceRule.Heard(said(m)...)) > 0 {
 		return nil
@@ -95,7 +113,7 @@ func wrongGPU(m *checks.Machine) []checks.Finding {
 		(!strings.HasSuffix(gpu, strings.ToLower(built[1])) || !strings.Contains(gpu, built[2])) {
 		evidence = []string{"the library was " + built[0]}
 	}
-	if path := realLibrary(m); path != "" && family(m) != "" && !strings.HasPrefix(filepath.Base(path), "libmali-"+family(m)+"-") {
+	if path := realLibrary(m); namesOtherGPU(filepath.Base(path), family(m)) {
 		evidence = append(evidence, "the library is "+path)
 	}
 	if evidence == nil {
@@ -128,7 +146,9 @@ func firmware(m *checks.Machine) []checks.Finding {
 	// The file can also be built into the kernel, so its absence is only a hint.
 	gpu, troubled := troubledOnKbase(m)
 	needsIt := gpu.Is("*-csf") || host.Matches(family(m), "valhall-g[3567]1[05]")
-	if troubled && needsIt && m.Host.Container == "" && len(m.DriversOf(libmali)) > 0 && m.Node(node).Error != host.Denied &&
+	opened := slices.ContainsFunc(m.DevicesFrom(libmali), func(d probe.Device) bool { return d.Outcome(battery.Context).Result == worker.Passed })
+	loaded := slices.ContainsFunc(m.KernelLog(m.Vendor.KernelWords...), func(line string) bool { return strings.Contains(line, "Loading Mali firmware") })
+	if troubled && needsIt && !opened && !loaded && m.Host.Container == "" && len(m.DriversOf(libmali)) > 0 && m.Node(node).Error != host.Denied &&
 		len(m.Glob("/lib/firmware/mali_csffw.bin*")) == 0 {
 		return []checks.Finding{f.Guess().Seen("/lib/firmware/mali_csffw.bin does not exist").About(checks.OfHardware(gpu))}
 	}

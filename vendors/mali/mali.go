@@ -108,9 +108,9 @@ var mainlineBound = rules.Add(checks.Rule{
 func wrongKernelDriver(m *checks.Machine) (found []checks.Finding) {
 	gpu, bound := checks.First(m.HardwareOf(m.Vendor), onMainline)
 	for _, d := range m.DriversOf(libmali) {
-		if bound && !slices.ContainsFunc(m.DevicesOf(d), probe.Device.Passed) {
+		if bound && !slices.ContainsFunc(m.DevicesOf(d), probe.Device.RunsKernels) {
 			found = append(found, mainlineBound.Found("libmali needs Arm's kernel driver, and %s holds the GPU", gpu.Driver).Seen(gpu.String(), d.File()).
-				Run(append(checks.Unregister(d), m.Install(rusticl.Packages)...)...).Explaining(m.Stack()...))
+				Run(append(m.Unregister(d), m.Install(rusticl.Packages)...)...).Explaining(m.Stack()...))
 		}
 	}
 	return found

@@ -19,7 +19,7 @@ var rules checks.Rules
 
 var (
 	rusticl = &checks.Kind{
-		Name: "Rusticl", Libraries: []string{"libRusticlOpenCL.so.1", "libRusticlOpenCL.so*"}, Platform: "rusticl", ICDFile: "rusticl.icd",
+		Name: "Rusticl", Emulates: onProcessor, Libraries: []string{"libRusticlOpenCL.so.1", "libRusticlOpenCL.so*"}, Platform: "rusticl", ICDFile: "rusticl.icd",
 		Serves: func(h host.Hardware) bool { return route.Drivers[h.Driver] != "" },
 	}
 	// Clover is not worth registering where it is not.
@@ -32,6 +32,11 @@ var Vendor = &checks.Vendor{
 	Variables:      []string{enable, "RUSTICL_FEATURES", "RUSTICL_DEVICE_TYPE", "RUSTICL_CL_VERSION", "RUSTICL_DEBUG", "LP_CL", "MESA_LOADER_DRIVER_OVERRIDE"},
 	CacheVariables: []string{"MESA_SHADER_CACHE_DIR"},
 	Checks:         []checks.Check{notEnabled, cloverBitcode, doubles},
+}
+
+// onProcessor recognises llvmpipe, which RUSTICL_DEVICE_TYPE can pass off as a GPU.
+func onProcessor(_ *checks.Machine, d probe.Device) bool {
+	return strings.HasPrefix(d.Name(), "llvmpipe") && !d.Properties.OnHost()
 }
 
 const enable = "RUSTICL_ENABLE"
@@ -103,7 +108,7 @@ func notEnabled(m *checks.Machine) (found []checks.Finding) {
 		value := valueWith(m, d, wanted...)
 		explains := append(checks.Map(gpus, checks.OfHardware), checks.OfDriver(d), checks.NoDevice)
 		change := checks.About(d).Setting(enable, value)
-		change.ListOnly = slices.ContainsFunc(gpus, func(h host.Hardware) bool { return slices.Contains(experimental, h.Driver) })
+		change.ListOnly = slices.ContainsFunc(gpus, func(h host.Hardware) bool { return slices.Contains(experimental, h.Driver) || m.Assigned(h) })
 		switch trial := m.Try(change); {
 		case m.Reveals(change) == checks.Proven:
 			f := disabled.Found("Rusticl shows %s only with %s=%s", m.Gained(trial)[0].Name(), enable, value).Run(checks.Export(enable, value)).Proved(checks.Proven)
@@ -135,7 +140,7 @@ func missingLibclc(m *checks.Machine, d *probe.Driver) checks.Finding {
 
 // ownDriverExists reports whether the GPU's maker has a driver for it, which is then the better advice.
 func ownDriverExists(m *checks.Machine, h host.Hardware) bool {
-	return m.SupportFor(h).Install[checks.Debian] != route.Packages[checks.Debian]
+	return m.SupportFor(h).Install[checks.Fedora] != route.Packages[checks.Fedora]
 }
 
 var noBitcode = rules.Add(checks.Rule{
@@ -148,7 +153,7 @@ var noBitcode = rules.Add(checks.Rule{
 func cloverBitcode(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range m.DriversOf(clover) {
 		if lines := noBitcode.Heard(m.Said(d)...); len(lines) > 0 {
-			found = append(found, noBitcode.Holds().Seen(lines...).Run(checks.Unregister(d)...).Explaining(m.Behind(d)...))
+			found = append(found, noBitcode.Holds().Seen(lines...).Run(m.Unregister(d)...).Explaining(m.Behind(d)...))
 		}
 	}
 	return found

@@ -11,7 +11,6 @@ import (
 	"cldoctor/checks"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/host"
-	"cldoctor/probe/worker"
 )
 
 var dotted = regexp.MustCompile(`\d{3}\.\d+(\.\d+)?`)
@@ -65,12 +64,11 @@ func ownNodes(m *checks.Machine, h host.Hardware) []string {
 
 const uvmNode = "/dev/nvidia-uvm"
 
-// noteUVM forbids nothing. It records the node now, because loading the driver as root creates it.
-func noteUVM(m *checks.Machine) []worker.Veto {
+// noteUVM records the node now, because loading the driver as root creates it.
+func noteUVM(m *checks.Machine) {
 	if m.Exists("/dev/nvidiactl") {
 		m.Stat(uvmNode)
 	}
-	return nil
 }
 
 var noUVM = rules.Add(checks.Rule{

@@ -35,7 +35,8 @@ var Vendor = &checks.Vendor{
 	CacheVariables: []string{"CUDA_CACHE_PATH"},
 	LoaderFolders:  []string{"/usr/local/cuda/lib64", "/usr/local/cuda/targets/*/lib"},
 	KernelWords:    []string{"NVRM"},
-	Vetoes:         noteUVM,
+	Before:         noteUVM,
+	Assigning:      []string{"CUDA_VISIBLE_DEVICES"},
 	Checks:         []checks.Check{wsl, jetson, nouveau, versions, hiddenDevices, uvm, containerCapabilities, suspended},
 }
 
@@ -124,7 +125,7 @@ func nouveau(m *checks.Machine) []checks.Finding {
 	}
 	initramfs := map[checks.Distro]string{checks.Debian: "update-initramfs -u", checks.Ubuntu: "update-initramfs -u", checks.Arch: "mkinitcpio -P"}[m.Distro()]
 	return []checks.Finding{nouveauBound.Holds().Seen(card.String()).
-		Run(checks.WriteLine("/etc/modprobe.d/blacklist-nouveau.conf", "blacklist nouveau"), "sudo "+cmp.Or(initramfs, "dracut --force"), "sudo reboot").
+		Run(checks.WriteLine(m.Unused("/etc/modprobe.d/blacklist-nouveau", ".conf"), "blacklist nouveau"), "sudo "+cmp.Or(initramfs, "dracut --force"), "sudo reboot").
 		Explaining(m.Stack()...).Explaining(checks.OfKind(driver))}
 }
 

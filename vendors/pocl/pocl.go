@@ -28,7 +28,6 @@ var Vendor = &checks.Vendor{
 		"POCL_OFFLINE_COMPILE", "POCL_PATH_CLANG", "POCL_PLATFORM_NAME_OVERRIDE", "POCL_LLVM_CPU_NAME", "POCL_KERNELLIB_NAME",
 	},
 	CacheVariables: []string{cacheVariable},
-	Litter:         func(m *checks.Machine) string { return cacheFolder(m) + "/tempfile_??????" },
 	Checks:         []checks.Check{cache, variables, linker, missingDevices, illegalInstruction},
 }
 
@@ -97,7 +96,12 @@ func cache(m *checks.Machine) (found []checks.Finding) {
 		}); exists && folder != "" {
 			f = f.Run(`export POCL_CACHE_DIR="$(mktemp -d -p ` + parent + `)"`)
 		}
-		found = append(found, f.Explaining(m.Behind(d)...).Proved(proof))
+		f = f.Proved(proof)
+		if place, home := m.Workplace(folder), m.Host.Env["HOME"]; place.Roots && len(home) > 1 && strings.HasPrefix(place.Nearest, home+"/") {
+			f = f.Seenf("%s belongs to root, as after a program was run with sudo -E", place.Nearest).
+				Fix("Take the folder back.", "sudo chown -R "+m.UserWord()+": "+checks.Quote(place.Nearest))
+		}
+		found = append(found, f.Explaining(m.Behind(d)...))
 	}
 	return found
 }

@@ -48,55 +48,37 @@ func gpuMemory(m *checks.Machine) []checks.Finding {
 		return nil
 	}
 	return []checks.Finding{lowMemory.Found("%s=%s leaves the GPU too little memory", chosen.key, chosen.value).Seen(chosen.String()).
-		Run(checks.Sudo("sed -i.bak", fmt.Sprintf("%ds/=.*/=128/", chosen.line), chosen.file), "sudo reboot").Explaining(m.Stack()...)}
+		Run(m.Edit(chosen.file, fmt.Sprintf("%ds/=.*/=128/", chosen.line)), "sudo reboot").Explaining(m.Stack()...)}
 }
 
 var noICD = rules.Add(checks.Rule{
 	ID: "vc4.no-icd-interface", Severity: checks.Warning, Summary: "VC4CL was built without the ICD interface",
-	Why:    "Since 2022 BUILD_ICD is off by default. Such a build installs no .icd file, and writing one by hand does not help.",
+	Why:    "Since 2022 BUILD_ICD is off by default. Such a build installs no .icd file, and writing one by hand crashes every OpenCL program.",
 	Advice: "Build it again, in VC4CL's build folder:", Commands: []string{"cmake -DBUILD_ICD=ON .. && make && sudo make install && sudo ldconfig"},
 	Codes: []cl.Status{cl.PlatformNotFound},
 })
 
-func noICDInterface(m *checks.Machine) []checks.Finding {
-	paths := m.FilesOf(vc4cl)
-	if !isOldPi(m) || len(paths) == 0 || slices.ContainsFunc(m.DevicesFrom(vc4cl), probe.Device.Reachable) {
+// noICDInterface goes by the exports: only the ICD build gives its functions a prefix.
+func noICDInterface(m *checks.Machine) (found []checks.Finding) {
+	if slices.ContainsFunc(m.DevicesFrom(vc4cl), probe.Device.Reachable) {
 		return nil
 	}
-	if m.Library(paths[0]).Defect != "" || len(m.Strings(paths[0], regexp.MustCompile(`clIcdGetPlatformIDsKHR`))) > 0 {
-		return nil
+	direct := func(path string) (is bool) {
+		m.Optionally(func() {
+			is = len(m.Exports(path, "clGetPlatformIDs")) > 0 && m.LacksAll(path, "VC4CL_clIcdGetPlatformIDsKHR")
+		})
+		return is
 	}
-	return []checks.Finding{noICD.Holds().Seenf("%s has no clIcdGetPlatformIDsKHR", paths[0]).
-		Explaining(m.Stack()...).Explaining(checks.OfKind(vc4cl))}
-}
-
-var rootOnly = rules.Add(checks.Rule{
-	ID: "vc4.needs-root", Severity: checks.Error, Summary: "this VC4CL works only for root",
-	Why:    "Builds from before May 2021, builds without libvcsm, and some VC4CL_ variables need /dev/mem. Note that sudo drops LD_LIBRARY_PATH.",
-	Advice: "Run OpenCL programs with sudo, or build a current VC4CL with libraspberrypi-dev installed.", Commands: []string{"sudo cldoctor check"},
-	Messages: []checks.Message{checks.Sure("[VC4CL] can't open /dev/mem"), checks.Sure("[VC4CL] This program should be run as root")},
-})
-
-func pokesRegisters(m *checks.Machine) bool {
-	_, forced := m.Env("VC4CL_EXECUTE_REGISTER_POKING")
-	return forced || m.Host.Root
-}
-
-// needsRoot looks for a variable that is the reason, before the message alone is reported.
-func needsRoot(m *checks.Machine) (found []checks.Finding) {
-	for _, d := range m.DriversOf(vc4cl) {
-		said := rootOnly.Heard(m.Said(d)...)
-		if len(said) == 0 || m.Host.Root {
-			continue
-		}
-		f := rootOnly.Holds().Seen(said...).Explaining(m.Stack()...).Explaining(checks.OfNode("/dev/vchiq"), checks.OfNode("/dev/vcio"))
-		// These switches count when they are set at all, even to 0.
-		forcing := checks.Filter([]string{"VC4CL_EXECUTE_REGISTER_POKING", "VC4CL_MEMORY_MAILBOX"}, func(name string) bool { _, set := m.Env(name); return set })
-		if len(forcing) > 0 {
-			change, prove := m.Retry(d)
-			f = f.Fix("Unset the variable that forces a mode that needs root.", checks.Unset(forcing...)).Proved(prove(checks.Without(change, forcing...)))
-		}
-		found = append(found, f)
+	finding := func(path string) checks.Finding {
+		return noICD.Holds().Seenf("%s exports clGetPlatformIDs, and no VC4CL_clIcdGetPlatformIDsKHR", path).
+			Explaining(m.Stack()...).Explaining(checks.OfKind(vc4cl))
+	}
+	for _, d := range checks.Filter(m.DriversOf(vc4cl), func(d *probe.Driver) bool { return !d.Direct && direct(d.File()) }) {
+		f := finding(d.File()).Seenf("%s registers it, which can crash every OpenCL program", d.Source).As(checks.Error)
+		found = append(found, f.Fix("Take it out of use. Then build it again, in VC4CL's build folder.", append(m.Unregister(d), noICD.Commands...)...))
+	}
+	if paths := m.OnDisk(vc4cl); len(m.DriversOf(vc4cl)) == 0 && len(paths) > 0 && direct(paths[0]) && !isLaterPi(m) {
+		found = append(found, finding(paths[0]))
 	}
 	return found
 }
@@ -110,16 +92,8 @@ var _ = rules.Add(checks.Rule{
 })
 
 var _ = rules.Add(checks.Rule{
-	ID: "vc4.stdlib", Severity: checks.Error, Summary: "VC4CL's standard library is not precompiled",
-	Why:    "The compiler needs VC4CLStdLib.bc or its .pch file. They are missing, or only in another user's home. Builds then return -15.",
-	Advice: "Precompile it for all users.", Codes: []cl.Status{-15},
-	Commands: []string{"sudo vc4c --quiet --precompile-stdlib -o /usr/local/share/vc4cc/ /usr/local/include/vc4cl-stdlib/VC4CLStdLib.h"},
-	Messages: []checks.Message{checks.Sure("VC4CL standard library file not found"), checks.Sure("Could not access VC4CL standard-library file")},
-})
-
-var _ = rules.Add(checks.Rule{
 	ID: "vc4.firmware-access", Severity: checks.Error, Summary: "VC4CL cannot reach the Pi's firmware",
-	Why:    "It needs /dev/vcio, /dev/vchiq and /dev/vcsm-cma. They belong to the video group, are missing in containers, and do not exist on mainline kernels.",
+	Why:    "A user needs /dev/vchiq and /dev/vcsm-cma, and root /dev/vcio, /dev/vchiq and /dev/mem. The first three belong to the video group, are missing in containers, and do not exist on mainline kernels.",
 	Advice: "Join the video group and log in again, or pass the nodes into the container.", Commands: []string{`sudo usermod -aG video "$USER"`},
 	Messages: []checks.Message{
 		checks.Sure("Can't open device file: /dev/vcio"), checks.Sure("failed to open vchiq instance"),

@@ -2,6 +2,7 @@ package vc4
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -73,12 +74,13 @@ func kmsOverlays(settings []setting) []setting {
 	})
 }
 
-func commentOut(f checks.Finding, overlays []setting) checks.Finding {
-	var commands []string
+func commentOut(m *checks.Machine, f checks.Finding, overlays []setting) checks.Finding {
+	scripts := map[string][]string{}
 	for _, s := range overlays {
 		f = f.Seen(s.String())
-		commands = append(commands, checks.Sudo("sed -i.bak", fmt.Sprintf("%ds/^/#/", s.line), s.file))
+		scripts[s.file] = append(scripts[s.file], fmt.Sprintf("%ds/^/#/", s.line))
 	}
+	commands := checks.Map(slices.Sorted(maps.Keys(scripts)), func(file string) string { return m.Edit(file, scripts[file]...) })
 	return f.Fix("Switch to the legacy graphics stack. This turns off desktop OpenGL.", commands...)
 }
 
@@ -95,7 +97,7 @@ func kmsConflict(m *checks.Machine) []checks.Finding {
 	path, settings := readConfig(m)
 	f := kmsRule.Holds().Seen(live.evidence...)
 	if overlays := kmsOverlays(settings); len(overlays) > 0 {
-		f = commentOut(f, overlays)
+		f = commentOut(m, f, overlays)
 		f.Remedy.Commands = append(f.Remedy.Commands, "sudo reboot")
 	} else if path != "" {
 		f = rebootPending.Found("the edit is made, and only a reboot is missing").Seen(live.evidence...).Seenf("%s loads no KMS overlay on this board", path)
@@ -112,7 +114,7 @@ func configuredKMS(m *checks.Machine) []checks.Finding {
 	if len(overlays) == 0 {
 		return nil
 	}
-	f := commentOut(kmsRule.Found("config.txt gives the GPU to the desktop's GL driver"), overlays)
+	f := commentOut(m, kmsRule.Found("config.txt gives the GPU to the desktop's GL driver"), overlays)
 	if !slices.ContainsFunc(overlays, func(s setting) bool { return !s.unsure }) {
 		f = f.Guess().As(checks.Warning)
 	}
@@ -163,7 +165,7 @@ func laterPi(m *checks.Machine) (found []checks.Finding) {
 	}
 	for _, d := range m.DriversOf(vc4cl) {
 		found = append(found, wrongPi.Found("VC4CL is installed on a Pi 4 or 5, whose GPU it cannot drive").Seen(m.Host.Board, d.File()).
-			Run(append(checks.Unregister(d), m.Install(rusticl.Packages)...)...).Explaining(m.Stack()...).Explaining(checks.OfLibrary(d.Name), checks.Program))
+			Run(append(m.Unregister(d), m.Install(rusticl.Packages)...)...).Explaining(m.Stack()...).Explaining(checks.OfLibrary(d.Name), checks.Program))
 	}
 	return found
 }

@@ -17,7 +17,7 @@ var rules checks.Rules
 
 var vc4cl = &checks.Kind{
 	Name: "VC4CL", Libraries: []string{"libVC4CL.so", "libVC4CL.so.*"}, Platform: "VideoCore IV", ICDFile: "VC4CL.icd",
-	Serves: isVideoCore4, Slow: true,
+	Serves: isVideoCore4, Slow: true, Emulates: emulates, ExitsOnSignal: true,
 }
 
 // Vendor is the Raspberry Pi.
@@ -32,8 +32,8 @@ var Vendor = &checks.Vendor{
 	KernelWords: []string{"raspberrypi-", "vc4"},
 	Vetoes:      vetoes,
 	Hazards:     []checks.Check{laterPi, kmsConflict, wedged},
-	Checks:      []checks.Check{gpuMemory, noICDInterface, needsRoot, laterPiGraphics},
-	TreeChecks:  []checks.Check{configuredKMS, gpuMemory},
+	Checks:      []checks.Check{emulator, gpuMemory, contiguousMemory, noICDInterface, needsRoot, missingCompiler, clang, stdlib, laterPiGraphics},
+	TreeChecks:  []checks.Check{configuredKMS, gpuMemory, noICDInterface, missingCompiler},
 }
 
 // The GPU of a Pi up to the 3 has no device of its own in legacy mode, so the board stands for it.
@@ -94,14 +94,8 @@ func support(m *checks.Machine, h host.Hardware) checks.Support {
 			"They need the legacy graphics stack, and these packages.",
 		Install: checks.Packages{checks.Debian: "cmake clang ocl-icd-opencl-dev ocl-icd-dev opencl-headers libraspberrypi-dev"},
 	}
-	if len(m.DriversOf(vc4cl)) > 0 && !pokesRegisters(m) {
-		s.Nodes = []string{"/dev/vchiq"}
-		if m.Exists("/dev/vcsm-cma") {
-			s.Nodes = append(s.Nodes, "/dev/vcsm-cma")
-		}
-	}
 	if len(m.DriversOf(vc4cl)) > 0 {
-		s.Nodes = append(s.Nodes, "/dev/vcio")
+		s.Nodes = nodes(m)
 	}
 	return s
 }

@@ -26,7 +26,7 @@ var underlinkedRule = rules.Add(checks.Rule{
 
 var mismatch = rules.Add(checks.Rule{
 	ID: "vivante.version-mismatch", Severity: checks.Error, Summary: "Vivante's libraries and galcore come from different releases",
-	Why:      "They must agree down to the build number. Some builds print the same number twice; the message itself is the evidence.",
+	Why:      "Some builds demand that they agree down to the build number, and others do not compare at all. Some builds print the same number twice; the message itself is the evidence.",
 	Advice:   "Take the kernel driver and all libraries from one BSP release. In Yocto, give imx-gpu-viv and kernel-module-imx-gpu-viv the same version.",
 	Messages: []checks.Message{checks.Sure("HAL user version"), checks.Sure("HAL kernel version")},
 	Codes:    []cl.Status{cl.PlatformNotFound},
@@ -91,8 +91,16 @@ func build(version string) []int {
 	return append(numbers[:3:3], numbers[len(numbers)-1])
 }
 
+var complaint = regexp.MustCompile(`HAL kernel version`)
+
+// comparesVersions reports whether a libGAL has the message for another galcore. NXP's 6.4.3 has not.
+func comparesVersions(m *checks.Machine, path string) (compares bool) {
+	known := m.Optionally(func() { compares = len(m.Strings(path, complaint)) > 0 })
+	return compares || !known
+}
+
 func versions(m *checks.Machine) []checks.Finding {
-	if slices.ContainsFunc(m.DevicesFrom(runtime), func(d probe.Device) bool { return !m.Failing(d) }) {
+	if slices.ContainsFunc(m.DevicesFrom(runtime), func(d probe.Device) bool { return d.RunsKernels() || !m.Failing(d) }) {
 		return nil
 	}
 	var said []string
@@ -100,7 +108,7 @@ func versions(m *checks.Machine) []checks.Finding {
 		said = append(said, mismatch.Heard(trial.Output)...)
 	}
 	kernel := kernelVersion.FindString(strings.Join(append(m.KernelLog("Galcore version"), m.Read("/sys/kernel/debug/gc/version").Text, m.First("/sys/bus/platform/drivers/galcore/*/version")), "\n"))
-	if path := m.Resolve("libGAL.so"); path != "" {
+	if path := m.Resolve("libGAL.so"); path != "" && comparesVersions(m, path) {
 		for _, version := range m.Strings(path, libraryVersion) {
 			if build(kernel) != nil && build(version) != nil && !slices.Equal(build(kernel), build(version)) {
 				said = append(said, path+" is "+strings.Trim(strings.TrimPrefix(version, "$VERSION"), "$"), "galcore is "+kernel)

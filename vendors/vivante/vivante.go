@@ -13,7 +13,9 @@ var rules checks.Rules
 
 var runtime = &checks.Kind{
 	Name: "Vivante", Libraries: []string{"libVivanteOpenCL.so*"}, Folders: []string{"galcore"}, Platform: "Vivante", ICDFile: "Vivante.icd",
+	Parts:      []string{"libGAL*.so*"},
 	Companions: []checks.Companion{{Names: []string{"libCLC.so"}, Missing: noCompiler}},
+	MostPieces: 4, // the time that 4.6.9 takes grows steeply: 8 can take half a minute, and 59 never end
 }
 
 // Vendor is Vivante, now VeriSilicon.
@@ -38,7 +40,7 @@ const node = "/dev/galcore"
 
 // isPlainChip recognises the chips whose GPU has no OpenCL with any driver.
 func isPlainChip(h host.Hardware) bool {
-	return h.Bus == host.Board && h.Is("fsl,imx6sl", "fsl,imx7*", "fsl,imx8mm", "fsl,imx6dl", "fsl,imx6s", "fsl,imx6sx")
+	return h.Bus == host.Board && h.Is("fsl,imx6sl", "fsl,imx7*", "fsl,imx8mm", "fsl,imx6dl", "fsl,imx6s", "fsl,imx6sx", "st,stm32mp15*")
 }
 
 func onEtnaviv(h host.Hardware) bool { return h.Driver == "etnaviv-gpu" || h.Driver == "etnaviv" }
@@ -59,7 +61,7 @@ func support(m *checks.Machine, h host.Hardware) checks.Support {
 
 var noOpenCL = rules.Add(checks.Rule{
 	ID: "vivante.no-opencl", Severity: checks.Info, Summary: "this chip's Vivante GPU has no OpenCL",
-	Why:    "NXP ships no OpenCL for the i.MX6 SoloLite, i.MX7 and i.MX8M Mini, and none is known for the i.MX6 Solo, DualLite and SoloX.",
+	Why:    "NXP ships no OpenCL for the i.MX6 SoloLite, i.MX7 and i.MX8M Mini, nor ST for the STM32MP15, and none is known for the i.MX6 Solo, DualLite and SoloX.",
 	Advice: "Use a driver that runs on the processor.",
 })
 

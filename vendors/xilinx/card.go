@@ -31,6 +31,8 @@ func isFactory(h host.Hardware) bool {
 	return h.Vendor == 0x10EE && slices.Contains(factoryIDs, h.Device)
 }
 
+func isManagement(h host.Hardware) bool { return isCard(h) && !isUser(h) }
+
 // isUser recognises the function that OpenCL uses.
 func isUser(h host.Hardware) bool {
 	switch {
@@ -74,7 +76,7 @@ var factory = rules.Add(checks.Rule{
 
 var notReady = rules.Add(checks.Rule{
 	ID: "xilinx.not-ready", Severity: checks.Warning, Summary: "the card's management side does not answer",
-	Why:    "XRT leaves out a card that is not ready. xclmgmt is not loaded or, in a cloud, the mpd service has stopped.",
+	Why:    "XRT leaves out a card that is not ready. xclmgmt is not loaded or, in a virtual machine, the mpd service has stopped.",
 	Advice: "Load the management driver.", Commands: []string{"sudo modprobe xclmgmt"}, Codes: []cl.Status{cl.DeviceNotFound},
 	Messages: []checks.Message{checks.Sure("Can't reach out to mgmt"), checks.Sure("Is xclmgmt driver loaded?")},
 })
@@ -87,8 +89,9 @@ func cardStates(m *checks.Machine) (found []checks.Finding) {
 				Run(checks.Sudo("xbmgmt program --base --device", h.Address)).Explaining(m.Blocks(h)...))
 		case isUser(h) && m.Read(h.Folder()+"/ready").Line() == "0x0":
 			f := notReady.Found("the card at %s is not ready", h.Address).Seen(h.String(), h.Folder()+"/ready is 0x0").Explaining(m.Blocks(h)...)
-			if h.Vendor == 0x1D0F {
-				f = f.Fix("Start the service that stands in for the management side.", "sudo systemctl start mpd")
+			// A virtual machine is given only the user function.
+			if !slices.ContainsFunc(m.Hardware, isManagement) {
+				f = f.Seen("the card's management function is not here, as in a virtual machine").Fix("Start the service that stands in for the management side.", "sudo systemctl start mpd")
 			}
 			found = append(found, f)
 		}

@@ -47,10 +47,17 @@ const (
 
 // needs is the variable without which XRT up to 2.19 aborts, if it is not set.
 func needs(m *checks.Machine, library string) (probe.Change, []string) {
-	if m.Host.Env[prefixVariable]+m.Host.Env["XILINX_OPENCL"]+m.Host.Env["XILINX_SDX"] != "" {
+	if m.Host.Env[prefixVariable]+m.Host.Env["XILINX_OPENCL"]+m.Host.Env["XILINX_SDX"] != "" || findsItself(m, library) {
 		return probe.Change{Driver: library}, nil
 	}
 	return setPrefix(m, library)
+}
+
+// findsItself reports whether an XRT does without the variable: on Arm it looks in /usr, and from 2.20 on beside itself.
+func findsItself(m *checks.Machine, library string) bool {
+	_, release, _ := strings.Cut(filepath.Base(m.Stat(library).Real), ".so.")
+	onPC := strings.Contains(m.Host.Arch, "x86") || strings.Contains(m.Host.Arch, "ppc")
+	return !onPC || (len(checks.Release(release)) > 1 && !checks.Before(release, 2, 20))
 }
 
 func setPrefix(m *checks.Machine, library string) (probe.Change, []string) {
@@ -76,7 +83,7 @@ func prefixOf(m *checks.Machine, library string) string {
 
 var noPrefix = rules.Add(checks.Rule{
 	ID: "xilinx.xrt-variable", Severity: checks.Error, Summary: "XILINX_XRT is unset or wrong",
-	Why: "Up to release 2.19 XRT needs the variable to find its own libraries. Without it a registered XRT loses its platform, or aborts " +
+	Why: "On x86, up to release 2.19, XRT needs the variable to find its own libraries. Without it a registered XRT loses its platform, or aborts " +
 		"every OpenCL program on the machine. sudo and services drop it.",
 	Advice: "Set it, as XRT's setup.sh does, in every shell and service that uses OpenCL.", Commands: []string{"source /opt/xilinx/xrt/setup.sh"},
 	Codes: []cl.Status{cl.PlatformNotFound, cl.OutOfHostMemory},
@@ -98,10 +105,13 @@ func prefix(m *checks.Machine) (found []checks.Finding) {
 		}
 		change, commands := setPrefix(m, d.File())
 		trial := m.Try(change)
+		if len(said) == 0 && len(m.Gained(trial)) == 0 { // without a card it has no platform either way
+			continue
+		}
 		f = f.Run(commands...).Proved(checks.ProofOf(trial, len(noPrefix.Heard(trial.Output)) == 0 && trial.Loaded != ""))
 		if f.Remedy.Proof == checks.Insufficient {
 			f = f.Seen("with the variable set it still fails:", checks.Indent(trial.Output)).
-				Fix("Reinstall XRT. Until then, take it out of use, so that other drivers work.", checks.Unregister(d)...)
+				Fix("Reinstall XRT. Until then, take it out of use, so that other drivers work.", m.Unregister(d)...)
 		}
 		found = append(found, f.Explaining(m.Stack()...))
 	}
@@ -142,7 +152,8 @@ var mismatch = rules.Add(checks.Rule{
 
 // releases is those of the kernel driver and the runtime, where both can be told.
 func releases(m *checks.Machine) (driver, runtime string, differ bool) {
-	for _, module := range []string{"xocl", "zocl", "xclmgmt", "xdma", "xcldma"} {
+	// zocl is left out: its version is not XRT's release.
+	for _, module := range []string{"xocl", "xclmgmt", "xdma", "xcldma"} {
 		version, _, _ := strings.Cut(m.Read("/sys/module/"+module+"/version").Line(), ",")
 		driver = cmp.Or(driver, strings.TrimPrefix(version, "v"))
 	}
