@@ -12,6 +12,7 @@ import (
 	"cldoctor/probe/host"
 	"cldoctor/probe/icd"
 	"cldoctor/probe/library"
+	"cldoctor/probe/process"
 	"cldoctor/probe/worker"
 )
 
@@ -62,6 +63,9 @@ func Look(ctx context.Context, plan Plan) (*Machine, error) {
 		return nil, err
 	}
 	m := &Machine{Facts: &Facts{Host: plan.Root.Describe(plan.Variables), Drivers: []*Driver{}, Platforms: []*worker.Platform{}}}
+	if m.Host.Limits.Processes > 0 {
+		process.ReserveThreads()
+	}
 	m.live = &live{ctx, plan, library.NewLinker(plan.Root, arch, m.Host.Env), sync.OnceValue(host.KernelLog)}
 	if m.Host.Arch = arch.String(); m.Running() {
 		m.Hardware = plan.Root.Hardware(plan.Hardware)
