@@ -3,7 +3,6 @@ package logs
 import (
 	"bytes"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -29,13 +28,13 @@ const (
 type sighting struct {
 	rule    *checks.Rule
 	message checks.Message
-	pattern *regexp.Regexp
+	fits    func(line string) bool
 	count   int
 	lines   []string
 }
 
 func (s *sighting) see(line []byte) {
-	if s.count >= mostRepeats || s.pattern != nil && !s.pattern.Match(line) {
+	if s.count >= mostRepeats || !s.fits(string(line)) {
 		return
 	}
 	if text := clean(line); len(s.lines) < mostLines && !slices.Contains(s.lines, text) {
@@ -63,10 +62,7 @@ func newScanner(rules []*checks.Rule) *scanner {
 	s := &scanner{present: map[string]bool{}, codeLines: map[cl.Status]string{}}
 	for _, rule := range rules {
 		for _, message := range rule.Messages {
-			seen := &sighting{rule: rule, message: message}
-			if message.Pattern != "" {
-				seen.pattern = regexp.MustCompile(message.Pattern)
-			}
+			seen := &sighting{rule: rule, message: message, fits: message.Narrowing()}
 			s.sightings = append(s.sightings, seen)
 			if s.on(message.Text, seen.see); message.Needs != "" {
 				s.on(message.Needs, func([]byte) { s.present[message.Needs] = true })
