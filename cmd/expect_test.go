@@ -16,6 +16,9 @@ import (
 
 // execute runs a command as the script's user, and makes sure that it leaves nothing behind.
 func (s script) execute(words ...string) result {
+	if s.ulimit != "" {
+		words = append([]string{"bash", "-c", "ulimit " + s.ulimit + ` && exec "$@"`, "bash"}, words...)
+	}
 	r, err := s.run(s.user, words...)
 	s.Check(err)
 	for patience := 100; len(s.processes()) > 0; patience-- {
@@ -144,3 +147,6 @@ func (s script) remedy(args []string) {
 	clear(s.env)
 	s.export(strings.Split(strings.TrimSuffix(environment, "\x00"), "\x00"))
 }
+
+// uneven: two runs on this machine need not agree.
+func (s script) uneven([]string) { s.compared = true }

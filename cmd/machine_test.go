@@ -23,6 +23,8 @@ type machine struct {
 	root string
 	env  map[string]string
 	user *syscall.Credential
+	// ulimit holds that command's options for the user, if any.
+	ulimit string
 	// compared is set once two runs on it have been found equal.
 	compared bool
 }
@@ -34,6 +36,7 @@ var realDrivers = map[string][]string{
 	"intel": {"/usr/lib/*/intel-opencl/libigdrcl.so", "/etc/OpenCL/vendors/intel.icd"},
 	"xrt":   {"/usr/lib/*/libxilinxopencl.so*"},
 	"other": {"/usr/lib/*/libnvidia-opencl.so*", "/usr/lib/*/libamdocl64.so*", "/etc/OpenCL/vendors/*", "/.dockerenv", "/etc/modprobe.d/*", "/etc/ld.so.conf.d/*cuda*"},
+	"apt":   {"/var/lib/apt/lists/*", "/etc/apt/sources.list*"}, // for the script to give an index of its own
 }
 
 func glob(patterns ...string) (paths []string) {

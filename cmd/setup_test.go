@@ -26,8 +26,9 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 	for name, command := range map[string]func(script, []string){
 		"install": script.install, "driver": script.driver, "register": script.register, "write": script.writeFile, "xclbin": script.xclbin,
 		"board": script.board, "platform": script.platform, "pci": script.pci, "node": script.node, "kernel-log": script.kernelLog,
-		"login": script.login, "export": script.export, "unset": script.unset,
-		"sh": script.shell, "cldoctor": script.cldoctor, "status": script.status, "expect": script.expect, "remedy": script.remedy,
+		"login": script.login, "export": script.export, "unset": script.unset, "limit": script.limit,
+		"uneven": script.uneven,
+		"sh":     script.shell, "cldoctor": script.cldoctor, "status": script.status, "expect": script.expect, "remedy": script.remedy,
 	} {
 		all[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			command(script{ts, ts.Value("machine").(*machine), negated}, args)
@@ -196,3 +197,6 @@ func (s script) unset(names []string) {
 		delete(s.env, name)
 	}
 }
+
+// limit OPTION VALUE: what ulimit is given before each later command of the user.
+func (s script) limit(args []string) { s.ulimit = strings.Join(args, " ") }

@@ -1,16 +1,24 @@
-/* Points:     load platforms devices query:CODE context release buffer binary
- *             build:TEXT argument:<SIZE> launch:TEXT finish
+/* Points:     load platforms devices query:CODE context release buffer write binary exit
+ *             build:TEXT kernel:TEXT argument:<SIZE> launch:TEXT finish
  * Conditions: env:NAME env:NAME=VALUE open:PATH lib:NAME
- * Actions:    crash abort illegal hang fork | exit N | say TEXT | setenv NAME | note FILE
- *             exclusive FILE | fail CODE | late CODE | log TEXT | skip | corrupt */
+ *             pieces:N      the text has more than N of the battery's pieces
+ *             after:N       this process has come to the point more than N times
+ *             once:FILE     no process has come to it before
+ *             every:N:FILE  all processes together have come to it a multiple of N times
+ * Actions:    crash abort illegal hang killed | exit N | sleep SECONDS | fork | daemon | say TEXT
+ *             setenv NAME | note FILE | exclusive FILE | temporary FOLDER | tidy | await-child
+ *             fail CODE | late CODE | log TEXT | log-file FILE | skip | corrupt */
 #include "standin.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/select.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static char *lines[128];
@@ -39,9 +47,34 @@ size_t number(const char *key, size_t otherwise)
 	return setting(key, NULL) ? strtoull(setting(key, NULL), NULL, 0) : otherwise;
 }
 
-static int holds(char *condition)
+static int count_pieces(const char *text)
+{
+	int pieces = 0;
+	for (; (text = strstr(text, "    probe_")); text++)
+		pieces++;
+	return pieces;
+}
+
+/* The file's size counts the calls. */
+static long count_in(const char *path)
+{
+	int file = open(path, O_WRONLY | O_APPEND | O_CREAT, 0666);
+	long size = write(file, ".", 1) == 1 ? lseek(file, 0, SEEK_CUR) : 0;
+	close(file);
+	return size;
+}
+
+static int holds(char *condition, const char *subject, int visits)
 {
 	char *kind = strsep(&condition, ":");
+	if (!strcmp(kind, "pieces"))
+		return count_pieces(subject) > atoi(condition);
+	if (!strcmp(kind, "after"))
+		return visits > atoi(condition);
+	if (!strcmp(kind, "once"))
+		return count_in(condition) == 1;
+	if (!strcmp(kind, "every"))
+		return count_in(strchr(condition, ':') + 1) % atoi(condition) == 0;
 	if (!strcmp(kind, "open"))
 		return close(open(condition, O_RDWR)) == 0;
 	if (!strcmp(kind, "lib"))
@@ -50,20 +83,64 @@ static int holds(char *condition)
 	return value && (!condition || !strcmp(value, condition));
 }
 
+/* As VC4C waits for clang: it takes an interrupted select for a failure. A
+ * grandchild holds the pipe, so that the child's SIGCHLD comes first. */
+static int await_child(void)
+{
+	int ends[2];
+	if (pipe(ends) != 0)
+		return 0;
+	pid_t child = fork();
+	if (child == 0) {
+		usleep(fork() ? 20000 : 60000);
+		_exit(0);
+	}
+	close(ends[1]);
+	fd_set readable;
+	FD_ZERO(&readable);
+	FD_SET(ends[0], &readable);
+	int ready = select(ends[0] + 1, &readable, NULL, NULL, NULL);
+	close(ends[0]);
+	return ready == 1 && waitpid(child, NULL, 0) == child;
+}
+
+static void make_temporary(char *path, const char *folder)
+{
+	sprintf(path, "%s/driver-XXXXXX", folder);
+	dprintf(mkstemp(path), "a precompiled header\n");
+}
+
+static char *read_file(const char *path)
+{
+	char *text = NULL;
+	return getdelim(&text, &(size_t){0}, 0, fopen(path, "r")) > 0 ? text : NULL;
+}
+
 static void act(const char *action, const char *argument, const char *point, struct effect *effect)
 {
 #define IS(name) !strcmp(action, name)
+	static char temporary[256];
 	if (IS("crash"))
 		*(volatile int *)NULL = 0; /* PoCL's LLVM swallows raise(SIGSEGV) */
 	if (IS("abort"))
 		abort();
 	if (IS("illegal"))
 		__builtin_trap();
-	if (IS("hang") || (IS("fork") && fork() == 0))
+	if (IS("killed"))
+		raise(SIGKILL);
+	if (IS("hang") || (IS("fork") && fork() == 0) || (IS("daemon") && fork() == 0 && setsid() > 0))
 		for (;;)
 			pause();
 	if (IS("exit"))
 		exit(atoi(argument));
+	for (int left = IS("sleep") ? atoi(argument) : 0; left > 0;)
+		left -= usleep(999999) == 0;
+	if (IS("temporary") && !*temporary)
+		make_temporary(temporary, argument);
+	if (IS("tidy"))
+		unlink(temporary);
+	if (IS("await-child") && !await_child())
+		*effect = (struct effect){.status = CL_BUILD_PROGRAM_FAILURE, .log = "Error waiting on child's output streams"};
 	if (IS("say"))
 		printf("%s\n", argument);
 	if (IS("setenv"))
@@ -78,12 +155,15 @@ static void act(const char *action, const char *argument, const char *point, str
 		effect->late = atoi(argument);
 	if (IS("log"))
 		effect->log = strdup(argument);
+	if (IS("log-file"))
+		effect->log = read_file(argument);
 	effect->skip |= IS("skip");
 	effect->corrupt |= IS("corrupt");
 }
 
 struct effect fault(const char *point, const char *subject)
 {
+	static int visits[sizeof lines / sizeof *lines];
 	struct effect effect = {0};
 	for (int i = 0; i < count; i++) {
 		char *rest = strdupa(lines[i]);
@@ -93,7 +173,7 @@ struct effect fault(const char *point, const char *subject)
 		if (strcmp(strsep(&needle, ":"), point) || (needle && !strstr(subject, needle)))
 			continue;
 		if (IS("if") || IS("unless")) {
-			if (holds(strsep(&rest, " ")) != IS("if"))
+			if (holds(strsep(&rest, " "), subject, ++visits[i]) != IS("if"))
 				continue;
 			action = strsep(&rest, " ");
 		}

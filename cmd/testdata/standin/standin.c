@@ -56,14 +56,18 @@ static cl_int platform_info(cl_platform_id id, cl_platform_info what, QUERY)
 
 static cl_device_type type(void)
 {
-	char first = setting("type", "gpu")[0];
-	return first == 'g' ? CL_DEVICE_TYPE_GPU : first == 'c' ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_ACCELERATOR;
+	const char *name = setting("type", "gpu");
+	if (!strcmp(name, "custom"))
+		return CL_DEVICE_TYPE_CUSTOM;
+	return name[0] == 'g' ? CL_DEVICE_TYPE_GPU : name[0] == 'c' ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_ACCELERATOR;
 }
 
 static cl_int device_ids(cl_platform_id id, cl_device_type wanted, cl_uint room, cl_device_id *out, cl_uint *count)
 {
 	struct effect effect = fault("devices", "");
 	cl_uint n = number("devices", 1) - effect.skip;
+	if (type() == CL_DEVICE_TYPE_CUSTOM && wanted != CL_DEVICE_TYPE_CUSTOM) /* which "all" leaves out */
+		n = 0;
 	if (effect.status || n == 0 || !(wanted & (type() | CL_DEVICE_TYPE_DEFAULT)))
 		return effect.status ? effect.status : CL_DEVICE_NOT_FOUND;
 	for (cl_uint i = 0; out && i < n && i < room; i++)
@@ -101,6 +105,8 @@ static cl_int device_info(cl_device_id id, cl_device_info what, QUERY)
 	case CL_DEVICE_LOCAL_MEM_SIZE: return VALUE(cl_ulong, 32768);
 	case CL_DEVICE_IMAGE_SUPPORT: return VALUE(cl_bool, number("images", 0));
 	case CL_DEVICE_COMPILER_AVAILABLE: return VALUE(cl_bool, number("compiler", 1));
+	case CL_DEVICE_AVAILABLE: return VALUE(cl_bool, number("available", 1));
+	case CL_DEVICE_ENDIAN_LITTLE: return VALUE(cl_bool, !number("big_endian", 0));
 	case CL_DEVICE_UUID_KHR: return answer(setting("uuid", "0123456789abcdef"), 16, size, out, needed);
 	case CL_DEVICE_PCI_BUS_INFO_KHR: return answer(address, sizeof address, size, out, needed);
 	}
@@ -125,11 +131,6 @@ static void *adopt(void *object)
 static cl_program create_program(cl_context context, cl_uint count, const char **texts, const size_t *sizes, cl_int *status)
 {
 	return adopt(pocl.clCreateProgramWithSource(context, count, texts, sizes, status));
-}
-
-static cl_kernel create_kernel(cl_program program, const char *name, cl_int *status)
-{
-	return adopt(pocl.clCreateKernel(program, name, status));
 }
 
 static cl_context create_context(const cl_context_properties *properties, cl_uint count, const cl_device_id *ids,
@@ -168,9 +169,19 @@ static cl_int program_info(cl_program program, cl_program_info what, QUERY)
 	return what == CL_PROGRAM_DEVICES ? VALUE(cl_device_id, used) : pocl.clGetProgramInfo(program, what, size, out, needed);
 }
 
+/* Makes the device big-endian for kernels whose buffers hold only 32-bit values. */
+static void *in_other_order(void *data, size_t size)
+{
+	for (uint32_t *word = data; number("big_endian", 0) && size >= sizeof *word; word++, size -= sizeof *word)
+		*word = __builtin_bswap32(*word);
+	return data;
+}
+
 static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *status)
 {
 	cl_int error = size > number("memory", 1 << 30) ? CL_INVALID_BUFFER_SIZE : fault("buffer", "").status;
+	if (host && number("big_endian", 0))
+		host = in_other_order(memcpy(malloc(size), host, size), size);
 	return error ? refuse(error, status) : pocl.clCreateBuffer(context, flags, size, host, status);
 }
 
@@ -195,12 +206,15 @@ static cl_int build(cl_program program, cl_uint count, const cl_device_id *ids, 
 {
 	const char *source = source_of(program);
 	struct effect effect = fault("build", source);
-	if ((!has("cl_khr_fp64") && strstr(source, "double")) || (embedded() && strstr(source, "long")) || (!number("images", 0) && strstr(source, "image2d_t")))
+	int lacking = (!has("cl_khr_fp64") && strstr(source, "double")) || (embedded() && strstr(source, "long")) ||
+		      (!number("images", 0) && strstr(source, "image2d_t"));
+	if (lacking && !effect.log)
 		effect = (struct effect){.status = CL_BUILD_PROGRAM_FAILURE, .log = "<kernel>:1:1: error: use of type 'double' requires cl_khr_fp64, or long or images"};
 	if ((build_log = effect.log) || effect.status)
 		return effect.status;
 	char all[4096];
-	snprintf(all, sizeof all, "%s %s", strstr(setting("c_version", ""), "1.1") ? "-cl-std=CL1.1" : "", options ? options : "");
+	snprintf(all, sizeof all, "%s %s %s", strstr(setting("c_version", ""), "1.1") ? "-cl-std=CL1.1" : "",
+		 number("packed_vectors", 0) ? "-cl-kernel-arg-info" : "", options ? options : "");
 	return pocl.clBuildProgram(program, 1, &real, all, NULL, NULL);
 }
 
@@ -218,12 +232,24 @@ static cl_int group_info(cl_kernel kernel, cl_device_id id, cl_kernel_work_group
 
 static size_t parameter_bytes; /* of the kernel whose arguments were set last */
 
+static int is_three_wide(cl_kernel kernel, cl_uint index)
+{
+	char name[64] = "";
+	pocl.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_NAME, sizeof name, name, NULL);
+	return *name && name[strlen(name) - 1] == '3';
+}
+
 static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value)
 {
 	char copy[128], digits[24];
 	sprintf(digits, "<%zu>", size);
 	parameter_bytes = (index ? parameter_bytes : 0) + (value ? size : sizeof(cl_mem));
-	if (value && size <= sizeof copy && fault("argument", digits).corrupt) {
+	struct effect effect = fault("argument", digits);
+	if (effect.status)
+		return effect.status;
+	if (number("packed_vectors", 0) && is_three_wide(kernel, index))
+		return CL_INVALID_ARG_SIZE;
+	if (value && size <= sizeof copy && effect.corrupt) {
 		value = memcpy(copy, value, size);
 		copy[size / 2] ^= 0x10;
 	}
@@ -243,12 +269,22 @@ static const char *text_of(cl_kernel kernel)
 	return start ? start : "";
 }
 
+static cl_kernel create_kernel(cl_program program, const char *name, cl_int *status)
+{
+	cl_kernel kernel = pocl.clCreateKernel(program, name, status);
+	if (kernel)
+		fault("kernel", text_of(kernel));
+	return adopt(kernel);
+}
+
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset, const size_t *global,
 		     const size_t *local, cl_uint count, const cl_event *after, cl_event *event)
 {
-	size_t items = 1;
-	for (cl_uint i = 0; local && i < dimensions; i++)
-		items *= local[i];
+	size_t items = 1, grid = 1;
+	for (cl_uint i = 0; i < dimensions; i++) {
+		items *= local ? local[i] : 1;
+		grid *= global[i];
+	}
 	if (items > number("real_group", number("kernel_group", group_limit())))
 		return CL_INVALID_WORK_GROUP_SIZE;
 	if (parameter_bytes > number("parameters", 1024))
@@ -256,7 +292,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
 	struct effect effect = fault("launch", text_of(kernel));
 	if (effect.status)
 		return effect.status;
-	if ((late_error = effect.late) || effect.skip)
+	if ((late_error = effect.late) || effect.skip || grid > number("real_grid", SIZE_MAX))
 		return pocl.clEnqueueMarkerWithWaitList(queue, count, after, event);
 	return pocl.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count, after, event);
 }
@@ -275,7 +311,20 @@ static cl_int event_info(cl_event event, cl_event_info what, QUERY)
 static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size, void *to,
 			  cl_uint count, const cl_event *after, cl_event *event)
 {
-	return late_error ? late_error : pocl.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, to, count, after, event);
+	cl_int status = late_error ? late_error : pocl.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, to, count, after, event);
+	in_other_order(to, size);
+	return status;
+}
+
+static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size, const void *from,
+			   cl_uint count, const cl_event *after, cl_event *event)
+{
+	struct effect effect = fault("write", "");
+	if (effect.status)
+		return effect.status;
+	if (number("big_endian", 0))
+		from = in_other_order(memcpy(malloc(size), from, size), size);
+	return pocl.clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, from, count, after, event);
 }
 
 cl_int list_platforms(cl_uint room, cl_platform_id *out, cl_uint *count)
@@ -335,4 +384,7 @@ __attribute__((constructor)) static void start(void)
 	ours.clFinish = finish;
 	ours.clGetEventInfo = event_info;
 	ours.clEnqueueReadBuffer = read_buffer;
+	ours.clEnqueueWriteBuffer = write_buffer;
 }
+
+__attribute__((destructor)) static void stop(void) { fault("exit", ""); }
