@@ -75,7 +75,8 @@ func (doc Doctor) Run(request checks.Request, launch Launch, afterwards func() c
 	}
 	if !launch.Force {
 		env := withAssignments(s.Host.Env, launch.Command, doc.variables())
-		if s.endangered(launch.Command, env) && !(launch.Simulate && s.staysOnSimulator(launch.Command[0])) {
+		simulated := launch.Simulate && s.staysOnSimulator(launch.Command[0])
+		if !simulated && s.endangered(launch.Command, env) {
 			s.Run = &trace.Run{Program: launch.Command[0], Withheld: true}
 			return s.concludeUnder(env)
 		}

@@ -168,7 +168,7 @@ func missing(m *checks.Machine, d *probe.Driver, a library.Analysis) checks.Find
 		}
 	}
 	if len(absent) > 0 {
-		return missingDependency.Found("%s needs %s, which is not installed", m.Label(d), checks.Some(absent, 3)).Seen(evidence...).Run(m.Provider(absent[0])...)
+		return missingDependency.Found("%s needs %s, which this machine does not have", m.Label(d), checks.Some(absent, 3)).Seen(evidence...).Run(m.Provider(absent[0])...)
 	}
 	return onPath(m, offPath.Found("%s needs %s, which is not on the search path", m.Label(d), a.Missing[0].Name).Seen(evidence...), d, folders)
 }

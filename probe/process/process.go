@@ -129,7 +129,7 @@ func orderFor(spec Spec) []byte {
 	if spec.Files != nil {
 		order.isolated = 1
 	}
-	return append(C.GoBytes(unsafe.Pointer(&order), C.sizeof_struct_order), text...)
+	return slices.Concat(unsafe.Slice((*byte)(unsafe.Pointer(&order)), C.sizeof_struct_order), []byte(text))
 }
 
 // send leaves a keeper that has gone for Wait to report.
@@ -199,5 +199,6 @@ func (p *Process) Release() {
 
 // WasIgnored reports whether cldoctor was started with a signal ignored.
 func WasIgnored(number syscall.Signal) bool {
-	return uint64(C.inherited_signals.ignored)>>(number-1)&1 != 0
+	inherited := C.inherited_signals
+	return uint64(inherited.ignored)>>(number-1)&1 != 0
 }

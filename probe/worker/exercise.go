@@ -133,7 +133,11 @@ func standIn(cases []string) string {
 // byProbe gives each probe the worst outcome of its cases, and says which widths had it.
 func (e *exercise) byProbe() []Outcome {
 	var probes []Outcome
-	widths := map[string][]string{}
+	type failure struct {
+		probe   string
+		gravity int
+	}
+	widths := map[failure][]string{}
 	for _, c := range e.cases {
 		outcome, tried := e.outcomes[c.Name]
 		if !tried {
@@ -141,7 +145,8 @@ func (e *exercise) byProbe() []Outcome {
 		}
 		outcome.Probe = c.Probe
 		if outcome.Bad() && c.Vector != "" && outcome.Vectors == nil {
-			widths[c.Probe] = append(widths[c.Probe], c.Vector)
+			kind := failure{c.Probe, outcome.gravity()}
+			widths[kind] = append(widths[kind], c.Vector)
 		}
 		switch last := len(probes) - 1; {
 		case last < 0 || probes[last].Probe != c.Probe:
@@ -151,7 +156,7 @@ func (e *exercise) byProbe() []Outcome {
 		}
 	}
 	for i, outcome := range probes {
-		probes[i].Vectors = widths[outcome.Probe]
+		probes[i].Vectors = widths[failure{outcome.Probe, outcome.gravity()}]
 	}
 	// These can fail without having been asked for.
 	for _, name := range []string{battery.Context, battery.Simplest, Combined, Release, Exit} {

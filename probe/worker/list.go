@@ -68,7 +68,7 @@ func (r *Runner) listOnce(ctx context.Context, target Target, l lister) lister {
 // Locate only opens a library, to learn which file the dynamic linker takes for a name.
 func (r *Runner) Locate(ctx context.Context, name string) string {
 	var listing Listing
-	r.run(ctx, Target{}, r.listingDeadline, func(p cl.Process) {
+	_, _ = r.run(ctx, Target{}, r.listingDeadline, func(p cl.Process) {
 		_, listing = Target{Library: name, Role: cl.API, Lazy: true}.open(p)
 	})
 	return listing.Loaded

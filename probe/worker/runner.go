@@ -122,7 +122,7 @@ func (r *Runner) borrowed() []string {
 func (r *Runner) run(
 	ctx context.Context, target Target, deadline func(cl.Call) time.Duration, job func(cl.Process),
 ) (*Fault, string) {
-	if ctx.Err() != nil || r.Err() != nil {
+	if stopped := ctx.Err() != nil || r.Err() != nil; stopped {
 		return nil, ""
 	}
 	target.Scratch = slices.Concat(target.Scratch, r.borrowed())
