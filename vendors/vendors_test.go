@@ -93,7 +93,7 @@ func TestSavedReports(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(ids(saved.Findings), ids(again.Findings)); diff != "" {
+		if diff := cmp.Diff(ids(saved.Findings), ids(again.Findings)) + cmp.Diff(saved.Verdict.Devices, again.Verdict.Devices); diff != "" {
 			t.Errorf("%s:\n%s", saved.Verdict.Summary, diff)
 		}
 	}
