@@ -2,7 +2,7 @@
 # for the tools that Debian does not have.
 TOOLS := $(CURDIR)/.tools
 
-.PHONY: build test lint bench docs dist release-test tools
+.PHONY: build test lint bench docs dist release-test compiler-test tools
 
 build:
 	go build .
@@ -32,6 +32,11 @@ dist: $(TOOLS)/zig $(TOOLS)/nfpm
 release-test:
 	@.ci/packages release-test
 	.ci/release-test
+
+compiler-test: $(TOOLS)/zig
+	@.ci/packages compiler-test
+	$(MAKE) -C cmd/compilers/testdata TOOLS=$(TOOLS)
+	go test -count=1 -timeout 30m ./cmd/compilers -tools $(TOOLS)
 
 # More real drivers and another loader, which `make test` then uses too.
 tools: $(TOOLS)/pocl7 $(TOOLS)/intel-cpu $(TOOLS)/cuda-loader
