@@ -4,50 +4,97 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"cldoctor/probe"
-	"cldoctor/probe/host"
 )
 
-// Finding is one thing that is wrong or worth knowing.
+// Finding is one thing that is wrong or worth knowing. A check starts one from a
+// Rule, and completes it with the methods below, each of which returns a copy.
 type Finding struct {
+	Statement
+	// Consequences are findings that merely follow from this one.
+	Consequences []Consequence `json:"consequences,omitempty"`
+
+	rule *Rule
+	// parts are those that it says are broken. With none, it neither folds nor is a cause.
+	parts  []Part
+	detail detail
+	// remark means that it breaks nothing.
+	remark bool
+}
+
+// Statement is what a finding says.
+type Statement struct {
 	ID       string   `json:"id"`
 	Severity Severity `json:"severity"`
 	Title    string   `json:"title"`
 	// Suspected means that the cause is a guess.
-	Suspected bool     `json:"suspected,omitempty"`
-	Evidence  []string `json:"evidence"`
-	Remedy    Remedy   `json:"remedy"`
-	// Consequences are findings that merely follow from this one.
-	Consequences []Consequence `json:"consequences,omitempty"`
-
-	subject  Subject
-	explains []Subject
+	Suspected bool      `json:"suspected,omitempty"`
+	Certainty Certainty `json:"certainty,omitempty"`
+	// Layer is where the fault lies on the way from the hardware to a program.
+	Layer    Layer    `json:"layer,omitempty"`
+	Evidence []string `json:"evidence"`
+	Remedy   Remedy   `json:"remedy"`
 }
 
-// Remedy is what to do.
-type Remedy struct {
-	Text     string   `json:"text"`
-	Commands []string `json:"commands,omitempty"`
-	Proof    Proof    `json:"proof,omitempty"`
-}
+// Consequence is a finding that is folded under its cause. Reports of schema 1 have only its ID and title.
+type Consequence Statement
 
-// Consequence is a finding folded under its cause.
-type Consequence struct {
-	ID    string `json:"id"`
-	Title string `json:"title"`
-}
+// Certainty is how well it is known that a finding's part is the one that is broken.
+type Certainty string
+
+// The certainties.
+const (
+	// Unexplained only says that the part does not work. Any fault before it explains that, even a guess.
+	Unexplained Certainty = "unexplained"
+	// Guessed fits what was seen, as other causes would.
+	Guessed Certainty = "guessed"
+	// Inferred is a failure that a fault before the part would cause too, or a cause known only by a name or version.
+	Inferred Certainty = "inferred"
+	// Observed was seen in the part itself, and stands whatever else is broken.
+	Observed Certainty = "observed"
+	// Proven was observed, and is gone under its remedy.
+	Proven Certainty = "proven"
+)
+
+// Certainties lists them, the weakest first.
+var Certainties = []Certainty{Unexplained, Guessed, Inferred, Observed, Proven}
+
+func (c Certainty) rank() int { return slices.Index(Certainties, c) }
+
+// detail orders findings that describe one fault of one part. The others fold under the most detailed.
+type detail int
+
+const (
+	generic detail = iota
+	overheard
+	specific
+)
 
 // Found starts a finding with the rule's own remedy.
 func (r *Rule) Found(format string, args ...any) Finding {
-	return Finding{
-		ID: r.ID, Severity: r.Severity, Title: fmt.Sprintf(format, args...), Evidence: []string{},
-		Remedy: Remedy{Text: r.Advice, Commands: slices.Clone(r.Commands)},
+	f := Finding{rule: r, detail: specific, Statement: Statement{
+		ID: r.ID, Severity: r.Severity, Title: fmt.Sprintf(format, args...), Certainty: r.Certainty,
+		Evidence: []string{}, Remedy: r.Remedy(),
+	}}
+	if f.Certainty == "" {
+		f.Certainty = Observed
 	}
+	if r.Generic {
+		f.detail = generic
+	}
+	return f
 }
 
-// Holds starts a finding whose title is the rule's summary.
-func (r *Rule) Holds() Finding { return r.Found("%s", r.Summary) }
+// Finding starts a finding whose title is the rule's summary.
+func (r *Rule) Finding() Finding { return r.Found("%s", r.Summary) }
+
+// Is reports whether the finding comes from a rule.
+func (f Finding) Is(rule *Rule) bool { return f.ID == rule.ID }
+
+// Titled replaces the title.
+func (f Finding) Titled(format string, args ...any) Finding {
+	f.Title = fmt.Sprintf(format, args...)
+	return f
+}
 
 // Seen adds evidence, one entry for each line that is not blank.
 func (f Finding) Seen(texts ...string) Finding {
@@ -67,18 +114,26 @@ func (f Finding) Seenf(format string, args ...any) Finding {
 	return f.Seen(fmt.Sprintf(format, args...))
 }
 
-// Fix replaces the remedy.
-func (f Finding) Fix(text string, commands ...string) Finding {
-	f.Remedy = Remedy{Text: text, Commands: commands}
+// Fix replaces the remedy, and with it any proof.
+func (f Finding) Fix(text string, actions ...Action) Finding {
+	if f.Certainty == Proven {
+		f.Certainty = Observed
+	}
+	f.Remedy = Remedy{Text: text, actions: actions}
 	return f
 }
 
-// Run keeps the remedy's text and replaces its commands.
-func (f Finding) Run(commands ...string) Finding { return f.Fix(f.Remedy.Text, commands...) }
+// FixBy keeps the remedy's text, and replaces its actions.
+func (f Finding) FixBy(actions ...Action) Finding { return f.Fix(f.Remedy.Text, actions...) }
 
-// Proved records how a trial of the remedy went.
-func (f Finding) Proved(proof Proof) Finding {
-	f.Remedy.Proof = proof
+// AlsoBy adds actions to the remedy.
+func (f Finding) AlsoBy(actions ...Action) Finding {
+	return f.FixBy(slices.Concat(f.Remedy.actions, actions)...)
+}
+
+// Advise adds a sentence to the remedy's text.
+func (f Finding) Advise(sentence string) Finding {
+	f.Remedy.Text += " " + sentence
 	return f
 }
 
@@ -88,96 +143,41 @@ func (f Finding) As(severity Severity) Finding {
 	return f
 }
 
+// Known changes the certainty. Only a trial can make it Proven.
+func (f Finding) Known(certainty Certainty) Finding {
+	if certainty == Proven {
+		certainty = Observed
+	}
+	f.Certainty, f.Suspected = certainty, certainty == Guessed
+	return f
+}
+
 // Guess marks the cause as suspected.
-func (f Finding) Guess() Finding {
-	f.Suspected = true
+func (f Finding) Guess() Finding { return f.Known(Guessed) }
+
+// At names the parts that are broken.
+func (f Finding) At(parts ...Part) Finding {
+	f.parts = slices.Concat(f.parts, parts)
+	if len(f.parts) > 0 {
+		f.Layer = f.parts[0].Layer
+	}
 	return f
 }
 
-// Subject is something that findings can be about.
-type Subject string
+// RemarkOn is At for a finding that breaks nothing. It is never a cause, and any fault of the parts makes it moot.
+func (f Finding) RemarkOn(parts ...Part) Finding {
+	f.remark = true
+	return f.At(parts...)
+}
 
-const (
-	// Loader is the libOpenCL in use.
-	Loader Subject = "loader"
-	// NoDevice is the lack of any working device.
-	NoDevice Subject = "no device"
-	// Program is the outcome of a person's own program.
-	Program Subject = "program"
-)
-
-// OfDriver is a driver's listing.
-func OfDriver(d *probe.Driver) Subject { return Subject("driver " + d.Name) }
-
-// OfLibrary is whether a library loads.
-func OfLibrary(path string) Subject { return Subject("library " + path) }
-
-// OfDevice is a device's probes.
-func OfDevice(d probe.Device) Subject { return Subject("device " + d.Key) }
-
-// OfWorkOn is a person's own work on a device.
-func OfWorkOn(d probe.Device) Subject { return Subject("work " + d.Key) }
-
-// OfDouble is a device's lack of double precision.
-func OfDouble(d probe.Device) Subject { return Subject("double " + d.Key) }
-
-// OfHardware is whether hardware is in use.
-func OfHardware(h host.Hardware) Subject { return Subject("hardware " + h.Address) }
-
-// OfNode is whether a device node opens.
-func OfNode(path string) Subject { return Subject("node " + path) }
-
-// OfKind is whether a kind of driver is registered.
-func OfKind(k *Kind) Subject { return Subject("kind " + k.Name) }
-
-// About folds the finding under any earlier one that explains subject.
-func (f Finding) About(subject Subject) Finding {
-	f.subject = subject
+// Overheard marks a finding that rests only on a message, and gives way to one that a check has worked out.
+func (f Finding) Overheard() Finding {
+	f.detail = overheard
 	return f
 }
 
-// Explaining makes later findings about the subjects fold under this one.
-func (f Finding) Explaining(subjects ...Subject) Finding {
-	f.explains = slices.Concat(f.explains, subjects)
+// Specific marks a finding of a generic rule as one that says exactly what is wrong.
+func (f Finding) Specific() Finding {
+	f.detail = specific
 	return f
-}
-
-// Fold leaves one finding for each cause, the gravest first. Causes must come
-// before their symptoms.
-func Fold(findings []Finding) []Finding {
-	kept := []Finding{}
-	for _, f := range findings {
-		cause := causeOf(f, kept)
-		if cause == nil {
-			kept = append(kept, f)
-			continue
-		}
-		cause.explains = slices.Concat(cause.explains, f.explains)
-		if consequence := (Consequence{f.ID, f.Title}); f.ID != cause.ID && !slices.Contains(cause.Consequences, consequence) {
-			cause.Consequences = append(cause.Consequences, consequence)
-		}
-		if f.Severity == Error {
-			cause.Severity = Error
-		}
-	}
-	slices.SortStableFunc(kept, func(a, b Finding) int {
-		return slices.Index(Severities, a.Severity) - slices.Index(Severities, b.Severity)
-	})
-	return kept
-}
-
-// causeOf prefers, among the findings that explain f, a proven fault and then the gravest.
-func causeOf(f Finding, earlier []Finding) (cause *Finding) {
-	weight := func(f *Finding) int {
-		if f.Remedy.Proof == Proven && f.Severity != Info {
-			return 1
-		}
-		return -slices.Index(Severities, f.Severity)
-	}
-	for i := range earlier {
-		if slices.Contains(earlier[i].explains, f.subject) && (cause == nil || weight(&earlier[i]) > weight(cause)) {
-			cause = &earlier[i]
-		}
-	}
-	return cause
 }

@@ -7,62 +7,73 @@ import (
 
 	"cldoctor/probe"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
-	"cldoctor/probe/worker"
 )
 
 // Machine is the facts, seen with what the vendors know.
 type Machine struct {
 	*probe.Machine
 	Vendors []*Vendor
-	Kinds   []*Kind
-	// Loads means that a binary was to be loaded into a card.
-	Loads bool
-	// Vendor is the one whose check is running.
+	Kinds   []*DriverKind
+	Request Request
+	// Wants reports whether findings with an ID were asked for. No remedy of another is tried.
+	Wants func(id string) bool
+	// Vendor is the one whose check is running, or nil for a check that is the same for all.
 	Vendor *Vendor
+	// Unjudged counts what the checks had to leave out, because a saved report lacks the facts.
+	Unjudged int
 }
 
 // NewMachine joins facts and vendors.
-func NewMachine(facts *probe.Machine, vendors []*Vendor) *Machine {
-	m := &Machine{Machine: facts, Vendors: vendors}
+func NewMachine(machine *probe.Machine, vendors []*Vendor) *Machine {
+	m := &Machine{Machine: machine, Vendors: vendors, Wants: func(string) bool { return true }}
 	for _, vendor := range vendors {
-		for _, kind := range vendor.Kinds {
-			kind.vendor, m.Kinds = vendor, append(m.Kinds, kind)
+		for _, kind := range vendor.Drivers {
+			kind.vendor = vendor
+			m.Kinds = append(m.Kinds, kind)
 		}
 	}
 	return m
 }
 
-// Env is a recorded variable, and whether it is set at all.
-func (m *Machine) Env(name string) (string, bool) {
-	value, set := m.Host.Env[name]
-	return value, set
+// ownVendors is the running check's vendor, or all for a check that has none.
+func (m *Machine) ownVendors() []*Vendor {
+	if m.Vendor == nil {
+		return m.Vendors
+	}
+	return []*Vendor{m.Vendor}
 }
 
-// Vendor is the kind's vendor.
-func (k *Kind) Vendor() *Vendor { return k.vendor }
+// Applies reports whether the machine has anything of a vendor's.
+func (m *Machine) Applies(v *Vendor) bool {
+	return len(m.HardwareOf(v)) > 0 || len(m.DriversOf(v.Drivers...)) > 0 || m.present(v)
+}
 
-// Drives reports whether the kind is a driver for this hardware.
-func (k *Kind) Drives(h host.Hardware) bool {
-	if k.Serves != nil {
-		return k.Serves(h)
-	}
-	return k.vendor.Made(h)
+// present is false where a report from before the vendor was added cannot tell.
+func (m *Machine) present(v *Vendor) (is bool) {
+	return v.Present != nil && m.Known(func() { is = v.Present(m) }) && is
 }
 
 // KindOfLibrary recognises a driver by its file name, or returns nil.
-func (m *Machine) KindOfLibrary(path string) *Kind {
-	kind, _ := First(m.Kinds, func(k *Kind) bool { return host.Matches(filepath.Base(path), k.Libraries...) })
+func (m *Machine) KindOfLibrary(path string) *DriverKind {
+	kind, _ := First(m.Kinds, func(k *DriverKind) bool { return host.Matches(filepath.Base(path), k.Libraries...) })
 	return kind
 }
 
-func (m *Machine) kindOfPlatform(p *worker.Platform) *Kind {
-	kind, _ := First(m.Kinds, func(k *Kind) bool { return strings.Contains(p.Properties.Name(), k.Platform) })
-	return kind
+// kindOfPlatform takes the longest name that fits, since one can be part of another.
+func (m *Machine) kindOfPlatform(p *facts.Platform) (best *DriverKind) {
+	for _, kind := range m.Kinds {
+		fits := kind.Platform != "" && strings.Contains(p.Properties.Name(), kind.Platform)
+		if fits && (best == nil || len(kind.Platform) > len(best.Platform)) {
+			best = kind
+		}
+	}
+	return best
 }
 
-// KindOf recognises a driver by its file, its platform, or the file that it leads to.
-func (m *Machine) KindOf(d *probe.Driver) *Kind {
+// KindOf recognises a driver by its file, its platform, or the files that it leads to. It returns nil otherwise.
+func (m *Machine) KindOf(d *facts.Driver) *DriverKind {
 	if kind := m.KindOfLibrary(d.Name); kind != nil {
 		return kind
 	}
@@ -72,28 +83,20 @@ func (m *Machine) KindOf(d *probe.Driver) *Kind {
 	if !d.Direct {
 		return nil
 	}
-	for _, path := range append([]string{m.Loader.Real}, m.Library(d.Name).Dependencies...) {
-		if kind := m.KindOfLibrary(path); kind != nil {
-			return kind
-		}
-		if kind, found := First(m.Kinds, func(k *Kind) bool { return host.Matches(filepath.Base(path), k.Parts...) }); found {
-			return kind
+	paths := []string{m.Loader.Real}
+	m.Known(func() { paths = append(paths, m.Library(d.Name).Dependencies...) })
+	for _, path := range paths {
+		for _, kind := range m.Kinds {
+			if host.Matches(filepath.Base(path), slices.Concat(kind.Libraries, kind.Links)...) {
+				return kind
+			}
 		}
 	}
 	return nil
 }
 
-// Decode is a fault as it really was, in a driver of this kind, which may be nil.
-func (k *Kind) Decode(fault worker.Fault) worker.Fault {
-	crashes := map[int]string{4: "SIGILL", 6: "SIGABRT", 8: "SIGFPE", 11: "SIGSEGV"}
-	if signal := crashes[fault.ExitStatus]; k != nil && k.ExitsOnSignal && signal != "" {
-		fault.Signal, fault.ExitStatus = signal, 0
-	}
-	return fault
-}
-
 // KindOfDevice recognises the driver that a device comes from, or returns nil.
-func (m *Machine) KindOfDevice(d probe.Device) *Kind {
+func (m *Machine) KindOfDevice(d facts.Device) *DriverKind {
 	if driver := m.Driver(d.Platform.Driver); driver != nil {
 		return m.KindOf(driver)
 	}
@@ -101,45 +104,61 @@ func (m *Machine) KindOfDevice(d probe.Device) *Kind {
 }
 
 // TypeOf is what a device is, which for an emulator is not what it says.
-func (m *Machine) TypeOf(d probe.Device) cl.DeviceType {
+func (m *Machine) TypeOf(d facts.Device) cl.DeviceType {
 	if kind := m.KindOfDevice(d); kind != nil && kind.Emulates != nil && kind.Emulates(m, d) {
 		return cl.Simulator
 	}
 	return d.Properties.Type()
 }
 
+// Label names a driver for people.
+func (m *Machine) Label(d *facts.Driver) string {
+	if kind := m.KindOf(d); kind != nil {
+		return kind.Name
+	}
+	return filepath.Base(d.Name)
+}
+
 // DriversOf lists the registered drivers of these kinds.
-func (m *Machine) DriversOf(kinds ...*Kind) []*probe.Driver {
-	return Filter(m.Drivers, func(d *probe.Driver) bool { return slices.Contains(kinds, m.KindOf(d)) })
+func (m *Machine) DriversOf(kinds ...*DriverKind) []*facts.Driver {
+	return Filter(m.Drivers, func(d *facts.Driver) bool { return slices.Contains(kinds, m.KindOf(d)) })
 }
 
 // DevicesFrom lists the devices of these kinds, also those that a trial brought up.
-func (m *Machine) DevicesFrom(kinds ...*Kind) []probe.Device {
-	return Filter(m.Devices(), func(d probe.Device) bool { return slices.Contains(kinds, m.KindOfDevice(d)) })
+func (m *Machine) DevicesFrom(kinds ...*DriverKind) []facts.Device {
+	return Filter(m.Devices(), func(d facts.Device) bool { return slices.Contains(kinds, m.KindOfDevice(d)) })
 }
 
-// Empty lists the drivers of these kinds that load and yet show no device.
-func (m *Machine) Empty(kinds ...*Kind) []*probe.Driver {
-	return Filter(m.DriversOf(kinds...), func(d *probe.Driver) bool { return d.Loaded != "" && !d.NoEntry && len(m.DevicesOf(d)) == 0 })
+// EmptyDrivers lists the drivers of these kinds that load and yet show no device.
+func (m *Machine) EmptyDrivers(kinds ...*DriverKind) []*facts.Driver {
+	return Filter(m.DriversOf(kinds...), func(d *facts.Driver) bool {
+		return d.Loaded != "" && !d.NoEntry && len(m.DevicesOf(d)) == 0
+	})
 }
 
-// OnDisk lists a kind's libraries, whether or not they are registered.
-func (m *Machine) OnDisk(kind *Kind) []string {
+// OnDisk lists a kind's libraries, whether or not they are registered, the best one first.
+func (m *Machine) OnDisk(kind *DriverKind) []string {
 	rank := func(path string) int {
 		return slices.IndexFunc(kind.Libraries, func(pattern string) bool { return host.Matches(filepath.Base(path), pattern) })
 	}
-	return slices.SortedStableFunc(slices.Values(m.Find(kind.Libraries, kind.Folders...)), func(a, b string) int { return rank(a) - rank(b) })
+	paths := m.Installed(kind.Libraries)
+	slices.SortStableFunc(paths, func(a, b string) int { return rank(a) - rank(b) })
+	return paths
+}
+
+// FilesOf lists a kind's registered libraries, and then those on disk.
+func (m *Machine) FilesOf(kind *DriverKind) []string {
+	return append(Map(m.DriversOf(kind), (*facts.Driver).File), m.OnDisk(kind)...)
 }
 
 // LacksAll reports whether a library and its dependencies are known to define none of the symbols.
 func (m *Machine) LacksAll(path string, symbols ...string) (lacks bool) {
-	known := m.Optionally(func() {
-		if len(m.Exports(path, symbols...)) > 0 {
-			return
+	defines := func(file string) bool { return len(m.Exports(file, symbols...)) > 0 }
+	known := m.Known(func() {
+		if !defines(path) {
+			analysis := m.Library(path)
+			lacks = analysis.Defect == "" && !analysis.Opaque && !slices.ContainsFunc(analysis.Dependencies, defines)
 		}
-		analysis := m.Library(path)
-		defines := func(dependency string) bool { return len(m.Exports(dependency, symbols...)) > 0 }
-		lacks = analysis.Defect == "" && !analysis.Opaque && !slices.ContainsFunc(analysis.Dependencies, defines)
 	})
 	return known && lacks
 }
@@ -149,57 +168,37 @@ func (m *Machine) OffersICD(path string) bool {
 	return !m.LacksAll(path, "clGetExtensionFunctionAddress", "clIcdGetPlatformIDsKHR")
 }
 
-// FilesOf lists a kind's registered libraries, and then those on disk.
-func (m *Machine) FilesOf(kind *Kind) []string {
-	return append(Map(m.DriversOf(kind), (*probe.Driver).File), m.OnDisk(kind)...)
+// AnyReachable reports whether programs see a device at all.
+func (m *Machine) AnyReachable() bool { return slices.ContainsFunc(m.Listed(), facts.Device.Reachable) }
+
+// DeviceFails reports whether a device fails a probe at every try, or its driver broke down while listing it.
+func (m *Machine) DeviceFails(d facts.Device) bool {
+	driver := m.Driver(d.Platform.Driver)
+	return len(d.SteadyFailures()) > 0 || (driver != nil && driver.Aborted)
 }
 
-// Label names a driver for people.
-func (m *Machine) Label(d *probe.Driver) string {
-	if kind := m.KindOf(d); kind != nil {
-		return kind.Name
+// DriverFails reports whether a driver crashes, has a device that fails, or shows none although its hardware is here.
+func (m *Machine) DriverFails(d *facts.Driver) bool {
+	devices, kind := m.DevicesOf(d), m.KindOf(d)
+	if len(d.Faults) > 0 || slices.ContainsFunc(devices, m.DeviceFails) {
+		return true
 	}
-	return filepath.Base(d.Name)
+	return d.Loaded != "" && len(devices) == 0 && kind != nil && m.HasUnusedHardware(kind)
 }
 
-// Applies reports whether the machine has anything of a vendor's.
-func (m *Machine) Applies(v *Vendor) bool {
-	return len(m.HardwareOf(v)) > 0 || len(m.DriversOf(v.Kinds...)) > 0 || v.Present != nil && v.Present(m)
-}
-
-// Said is all that a driver printed and logged.
-func (m *Machine) Said(d *probe.Driver) []string {
-	said := []string{d.LoadError, d.Output}
+// OutputOf is all that a driver printed and logged.
+func (m *Machine) OutputOf(d *facts.Driver) []string {
+	output := []string{d.LoadError, d.Output}
 	for _, device := range m.DevicesOf(d) {
-		said = append(said, SaidOn(device)...)
+		output = append(output, OutputOn(device)...)
 	}
-	return said
+	return output
 }
 
-// SaidOn is what was printed and logged when a device's probes failed.
-func SaidOn(d probe.Device) []string {
-	var said []string
+// OutputOn is what was printed and logged when a device's probes failed.
+func OutputOn(d facts.Device) (output []string) {
 	for _, outcome := range d.Failures() {
-		said = append(said, outcome.Log, outcome.Output)
+		output = append(output, outcome.Log, outcome.Output)
 	}
-	return said
-}
-
-// Behind is all that fails when a driver does.
-func (m *Machine) Behind(d *probe.Driver) []Subject {
-	return slices.Concat([]Subject{OfDriver(d)}, Map(m.DevicesOf(d), OfDevice), m.BehindKind(m.KindOf(d)))
-}
-
-// BehindKind is all that fails when a kind of driver, which may be nil, is not loaded.
-func (m *Machine) BehindKind(kind *Kind) []Subject {
-	if kind == nil {
-		return []Subject{NoDevice}
-	}
-	return append(Map(Filter(m.Hardware, kind.Drives), OfHardware), OfKind(kind), NoDevice)
-}
-
-// Stack is all that fails when the running vendor's stack does.
-func (m *Machine) Stack() []Subject {
-	subjects := slices.Concat(Map(m.HardwareOf(m.Vendor), OfHardware), Map(m.DevicesFrom(m.Vendor.Kinds...), OfDevice))
-	return append(append(subjects, Map(m.DriversOf(m.Vendor.Kinds...), OfDriver)...), NoDevice)
+	return output
 }

@@ -1,129 +1,169 @@
 package checks
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
-	"cldoctor/probe"
+	"cldoctor/probe/facts"
 )
 
-// Proof is how a trial of a remedy went; "" means that it was not tried.
+// Proof is how the trial of a remedy went; "" means that it was not tried.
 type Proof string
 
 // The proofs.
 const (
-	Proven Proof = "proven"
-	// Insufficient means that it was tried, and did not help on its own.
-	Insufficient Proof = "insufficient"
+	// ProofProven means that the fault repeats without the remedy, and is gone with it.
+	ProofProven Proof = "proven"
+	// ProofInsufficient means that it was tried, and did not help on its own.
+	ProofInsufficient Proof = "insufficient"
 )
 
-// ProofOf judges a trial by whether it reached its goal.
-func ProofOf(trial *probe.Trial, reached bool) Proof {
-	switch {
-	case trial.Refused != "":
-		return ""
-	case reached && len(trial.Faults) == 0:
-		return Proven
+// Reach is how far a driver got in a trial.
+type Reach string
+
+// The reaches.
+const (
+	Loads       Reach = "loads"
+	ListsDevice Reach = "lists-device"
+	RunsKernels Reach = "runs-kernels"
+)
+
+// Goal says what a remedy must bring about.
+type Goal struct {
+	// Start is what the trial and its control share, such as the driver that they are about.
+	Start facts.Change
+	// Met reports whether the fault is gone in a trial that did not crash.
+	Met func(*facts.Trial) bool
+	// failing is a probe that shows the fault, so that the control need not run all.
+	failing string
+}
+
+// ListOnly is the goal for devices on which no kernel may be run.
+func (g Goal) ListOnly() Goal {
+	g.Start.ListOnly = true
+	return g
+}
+
+// Through is the goal for one driver, with those that crash left out so that they spoil nothing.
+func (g Goal) Through(d *facts.Driver) Goal {
+	g.Start.Driver = d.File()
+	return g
+}
+
+// NewDevice is the goal that a device appears which no driver lists now.
+func (m *Machine) NewDevice() Goal {
+	return Goal{Met: func(t *facts.Trial) bool { return len(m.Gained(t)) > 0 }}
+}
+
+// Lists is the goal that programs see all of these devices, or a new one.
+func (m *Machine) Lists(devices []facts.Device) Goal {
+	return Goal{Met: func(t *facts.Trial) bool {
+		missing := func(d facts.Device) bool { return !sameIn(t, d).Known() }
+		return len(m.Gained(t)) > 0 || (len(devices) > 0 && !slices.ContainsFunc(devices, missing))
+	}}
+}
+
+// Passes is the goal that a device which fails now passes every probe.
+func (m *Machine) Passes(d facts.Device) Goal {
+	goal := Goal{Start: facts.Change{Driver: m.FileOf(d)}}
+	if d.Trial != nil {
+		goal.Start = d.Trial.Change
 	}
-	return Insufficient
-}
-
-// Reveals tries whether a change brings up a device that no driver lists now.
-func (m *Machine) Reveals(change probe.Change) Proof {
-	trial := m.Try(change)
-	return ProofOf(trial, len(m.Gained(trial)) > 0)
-}
-
-// Shows tries whether a change lists the given devices, or new ones, with no crash.
-func (m *Machine) Shows(change probe.Change, devices []probe.Device) Proof {
-	trial := m.Try(change)
-	return ProofOf(trial, len(m.Gained(trial)) > 0 || len(devices) > 0 && !slices.ContainsFunc(devices, func(d probe.Device) bool {
-		_, listed := in(trial, d)
-		return !listed
-	}))
-}
-
-// Cures tries whether a device passes under a change that was begun with Again.
-func (m *Machine) Cures(change probe.Change, d probe.Device) Proof {
-	trial := m.Try(change)
-	again, listed := in(trial, d)
-	return ProofOf(trial, listed && len(again.Probes) > 0 && len(again.SteadyFailures()) == 0)
-}
-
-func in(trial *probe.Trial, d probe.Device) (probe.Device, bool) {
-	return First(trial.Devices(), func(other probe.Device) bool { return other.Key == d.Key })
-}
-
-// About is the change that tries a driver again, to which a remedy is then added.
-func About(d *probe.Driver) probe.Change { return probe.Change{Driver: d.File()} }
-
-// Without is the change with variables unset.
-func Without(change probe.Change, names ...string) probe.Change {
-	change.Unset = slices.Concat(change.Unset, names)
-	return change
-}
-
-// With is the change with variables set.
-func With(change probe.Change, variables map[string]string) probe.Change {
-	for name, value := range variables {
-		change = change.Setting(name, value)
+	goal.Start.Retest = []string{d.Key}
+	goal.Met = func(t *facts.Trial) bool {
+		again := sameIn(t, d)
+		return again.Known() && len(again.Probes) > 0 && len(again.SteadyFailures()) == 0
 	}
-	return change
-}
-
-// Prepending is the change with elements put before a list such as LD_PRELOAD, and the command that does so.
-func (m *Machine) Prepending(change probe.Change, name string, elements ...string) (probe.Change, string) {
-	value := strings.Join(elements, ":")
-	if m.Host.Env[name] == "" {
-		return change.Setting(name, value), Export(name, value)
+	if first, found := First(d.SteadyFailures(), facts.Outcome.InBattery); found {
+		goal.failing = first.Probe
 	}
-	return change.Setting(name, value+":"+m.Host.Env[name]), Export(name, value) + `:"$` + name + `"`
+	return goal
 }
 
-// Exports is the commands that set variables.
-func Exports(variables map[string]string) []string {
-	return Map(slices.Sorted(maps.Keys(variables)), func(name string) string { return Export(name, variables[name]) })
-}
-
-// Retry is the change that tries an ailing driver again, and how to judge it.
-func (m *Machine) Retry(d *probe.Driver) (probe.Change, func(probe.Change) Proof) {
-	if device, fails := First(m.DevicesOf(d), func(d probe.Device) bool { return len(d.SteadyFailures()) > 0 }); fails {
-		return m.Again(device), func(change probe.Change) Proof { return m.Cures(change, device) }
-	}
-	return About(d), func(change probe.Change) Proof { return m.Shows(change, m.DevicesOf(d)) }
-}
-
-// Blame tries each driver without each variable, and reports those without which it
-// gains a device or cures one. Choosing some of several devices is no fault.
-func (m *Machine) Blame(rule *Rule, drivers []*probe.Driver, names ...string) (found []Finding) {
-	for _, d := range drivers {
-		for _, name := range names {
-			if f, guilty := m.blame(rule, d, name); guilty {
-				found = append(found, f)
-			}
+// Recovers is the goal for a driver that fails in any way: to pass its probes, or else to list its devices.
+func (m *Machine) Recovers(d *facts.Driver) Goal {
+	for _, device := range m.DevicesOf(d) {
+		if len(device.SteadyFailures()) > 0 {
+			return m.Passes(device)
 		}
 	}
-	return found
+	return m.Lists(m.DevicesOf(d)).Through(d)
 }
 
-func (m *Machine) blame(rule *Rule, d *probe.Driver, name string) (f Finding, guilty bool) {
-	value, set := m.Env(name)
-	if !set || d.Path == "" {
+func sameIn(trial *facts.Trial, d facts.Device) facts.Device {
+	same, _ := First(trial.Devices(), func(other facts.Device) bool { return other.Key == d.Key })
+	return same
+}
+
+func (g Goal) metIn(trial *facts.Trial) bool { return len(trial.Faults) == 0 && g.Met(trial) }
+
+// TrialOf tries a finding's remedy. It is refused unless every action can be tried, and the finding was asked for.
+func (m *Machine) TrialOf(f Finding, goal Goal) *facts.Trial {
+	change := goal.Start
+	for _, action := range f.Remedy.actions {
+		step, can := action.(triable)
+		if !can {
+			return &facts.Trial{Refused: "the remedy cannot be tried"}
+		}
+		step.apply(m, &change)
+	}
+	if len(f.Remedy.actions) == 0 || !m.Wants(f.ID) {
+		return &facts.Trial{Refused: "there is nothing to try"}
+	}
+	return m.Try(change)
+}
+
+// Prove tries a finding's remedy, and records how that went. It is the only way to a proof.
+// The finding stands either way, also in a saved report that does not hold the trial.
+func (m *Machine) Prove(f Finding, goal Goal) Finding {
+	m.Known(func() { f, _ = m.Confirm(f, goal) })
+	return f
+}
+
+// Confirm is Prove for a finding that holds only if its remedy cures.
+func (m *Machine) Confirm(f Finding, goal Goal) (tried Finding, cures bool) {
+	trial := m.TrialOf(f, goal)
+	switch {
+	case trial.Refused != "":
+		return f, false
+	case !goal.metIn(trial):
+		f.Remedy.Proof = ProofInsufficient
+		return f, false
+	case m.goneAnyway(goal):
 		return f, false
 	}
-	f = rule.Found("%s keeps %s from working", name, m.Label(d)).Seenf("%s=%s", name, value).Run(Unset(name)).Proved(Proven)
-	// Hidden devices may be another job's, so they are only listed.
-	listing := Without(probe.Change{Driver: d.File(), ListOnly: true}, name)
-	if devices := m.DevicesOf(d); len(devices) > 0 && !m.Ailing(d) {
-		hidden := m.Gained(m.Try(listing))
-		f.Title, f.Remedy.Text = name+" hides "+Count(len(hidden), "device"), "If that is not meant, unset it."
-		return f.As(Info), len(hidden) > 0
+	f.Remedy.Proof, f.Remedy.Reached = ProofProven, m.reach(trial, goal)
+	// A failure that a remedy only gets round can still follow from another fault.
+	if f.Certainty == Observed || f.Certainty == Guessed {
+		f.Certainty, f.Suspected = Proven, false
 	}
-	if m.Vendor != nil && slices.Contains(m.Vendor.Assigning, name) {
-		f.Remedy.Text += " If a scheduler set it, ask that for a GPU instead."
-		return f.Explaining(m.Behind(d)...), m.Reveals(listing) == Proven
+	return f, true
+}
+
+// goneAnyway runs the control: the same trial without the remedy. Where that would
+// hang, or a saved report lacks it, the first sight of the fault is the control.
+func (m *Machine) goneAnyway(goal Goal) (gone bool) {
+	control := goal.Start
+	control.Probe = goal.failing
+	m.Known(func() {
+		trial := m.Try(control)
+		gone = trial.Refused == "" && goal.metIn(trial)
+	})
+	return gone
+}
+
+func (m *Machine) reach(trial *facts.Trial, goal Goal) Reach {
+	tested := Filter(trial.Devices(), func(d facts.Device) bool { return len(d.Probes) > 0 })
+	switch {
+	case len(tested) > 0 && len(Filter(tested, facts.Device.RunsKernels)) == len(tested):
+		return RunsKernels
+	case len(m.Gained(trial)) > 0 || len(tested) > 0:
+		return ListsDevice
 	}
-	change, prove := m.Retry(d)
-	return f.Explaining(m.Behind(d)...), prove(Without(change, name)) == Proven
+	// Other drivers' devices say nothing about the one that the trial is about.
+	for _, d := range m.Listed() {
+		if sameIn(trial, d).Known() && (goal.Start.Driver == "" || goal.Start.Driver == m.FileOf(d)) {
+			return ListsDevice
+		}
+	}
+	return Loads
 }

@@ -1,131 +1,115 @@
 package checks
 
 import (
-	"cmp"
-	"fmt"
 	"path/filepath"
-	"strings"
-	"unicode"
+	"strconv"
 
-	"al.essio.dev/pkg/shellescape"
-
+	"cldoctor/checks/shell"
 	"cldoctor/probe"
-	"cldoctor/probe/host"
-	"cldoctor/probe/icd"
+	"cldoctor/probe/facts"
 )
 
-// Quote makes text one word of a shell command.
-func Quote(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
-		return shellescape.Quote(text)
-	}
-	// A terminal must not see such bytes raw, and bash's $'\xNN' does without them.
-	var word strings.Builder
-	for _, b := range []byte(text) {
-		if b < ' ' || b > '~' || b == '\'' || b == '\\' {
-			fmt.Fprintf(&word, `\x%02x`, b)
-		} else {
-			word.WriteByte(b)
-		}
-	}
-	return "$'" + word.String() + "'"
+// Remedy is what to do. Its commands, its trial and its redacted form all come from one list of actions.
+type Remedy struct {
+	Text     string   `json:"text"`
+	Commands []string `json:"commands,omitempty"`
+	// Masked means that something private was taken out of the commands, which must be put back before they run.
+	Masked bool  `json:"masked,omitempty"`
+	Proof  Proof `json:"proof,omitempty"`
+	// Reached is how far the driver got in the trial.
+	Reached Reach `json:"reached,omitempty"`
+
+	// Script is Commands with their values apart. A report that was read from a file has none.
+	Script  []shell.Command `json:"-"`
+	actions []Action
 }
 
-// Sudo is a command to run as root, with its arguments quoted.
-func Sudo(command string, args ...string) string {
-	return strings.Join(append([]string{"sudo", command}, Map(args, Quote)...), " ")
+// Action is one step of a remedy.
+type Action interface {
+	// commands are what a person types for it.
+	commands(*Machine) []shell.Command
 }
 
-// Export is the command that sets a variable.
-func Export(name, value string) string { return "export " + Quote(name) + "=" + Quote(value) }
-
-// Unset is the command that removes variables.
-func Unset(names ...string) string { return "unset " + strings.Join(Map(names, Quote), " ") }
-
-// WriteLine is the command that makes line the whole of a file, which must hold nothing of value.
-func WriteLine(path, line string) string {
-	if strings.Contains(line, `\`) || strings.HasPrefix(line, "-") { // which echo would interpret
-		return `printf '%s\n' ` + Quote(line) + " | " + Sudo("tee", path)
-	}
-	return "echo " + Quote(line) + " | " + Sudo("tee", path)
+// triable is an Action whose effect a worker can have for itself, with nothing changed on the machine.
+type triable interface {
+	apply(*Machine, *facts.Change)
 }
 
-// Unused is stem and suffix, with a number between them if that is what it takes to name no existing file.
-func (m *Machine) Unused(stem, suffix string) string {
-	path := stem + suffix
-	m.Optionally(func() {
-		for n := 2; m.Exists(path); n++ {
-			path = fmt.Sprint(stem, "-", n, suffix)
+// Remedy is the rule's own, which holds on any machine.
+func (r *Rule) Remedy() Remedy {
+	anywhere := &Machine{Machine: probe.Replay(&facts.Facts{})}
+	return anywhere.spell(Remedy{Text: r.Advice, actions: r.Actions})
+}
+
+// Spelled is the finding with its commands written for no machine in particular.
+func (f Finding) Spelled() Finding {
+	f.Remedy = (&Rule{Advice: f.Remedy.Text, Actions: f.Remedy.actions}).Remedy()
+	return f
+}
+
+// spell writes a remedy's commands. Where a saved report lacks a fact for that, the usual case serves.
+func (m *Machine) spell(r Remedy) Remedy {
+	r.Script, r.Commands = nil, nil
+	m.Known(func() {
+		for _, action := range r.actions {
+			r.Script = append(r.Script, action.commands(m)...)
 		}
 	})
-	return path
+	for i, command := range r.Script {
+		if m.Host.Root && !m.Host.Sudo {
+			r.Script[i] = command.WithoutSudo()
+		}
+		r.Commands = append(r.Commands, r.Script[i].String())
+	}
+	return r
 }
 
-// Disable is the command that takes a registration out of use and keeps the file.
-func (m *Machine) Disable(path string) string { return Sudo("mv", path, m.Unused(path, ".disabled")) }
+// Manual is a command that cldoctor can neither try nor adapt. See shell.Line for its format.
+func Manual(format string, values ...string) Action { return manual{shell.Line(format, values...)} }
 
-// Rewrite is the commands that make a library's name the whole of an .icd file.
-// What else it holds is kept aside, and so is a link, through which another file would be changed.
-func (m *Machine) Rewrite(entry icd.Entry, library string) []string {
-	write := WriteLine(entry.Source, library)
-	if entry.Link == "" && strings.Trim(string(entry.Content), "\uFEFF \t\r\n\"'") == library {
-		return []string{write}
+// Reboot restarts the machine.
+var Reboot = Manual("sudo reboot")
+
+type manual []shell.Command
+
+func (a manual) commands(m *Machine) []shell.Command { return m.whenBooted(a...) }
+
+// whenBooted keeps commands that are meant for a tree's own machine from being pasted into this one.
+func (m *Machine) whenBooted(commands ...shell.Command) []shell.Command {
+	if m.Running() {
+		return commands
 	}
-	return []string{Sudo("mv", entry.Source, m.Unused(entry.Source, ".bak")), write}
+	return Map(commands, func(c shell.Command) shell.Command {
+		return shell.Line("# on the tree's own machine: "+c.Format, c.Values...)
+	})
 }
 
-// Edit is the command that applies sed's scripts to a file, and keeps a copy of it.
-func (m *Machine) Edit(path string, scripts ...string) string {
-	words := []string{"-i" + strings.TrimPrefix(m.Unused(path, ".bak"), path)}
-	for _, script := range scripts {
-		words = append(words, "-e", script)
+// entryAt is how a command here names an entry of a folder, without following it if it is a link.
+func (m *Machine) entryAt(path string) string {
+	if m.Running() {
+		return path
 	}
-	return Sudo("sed", append(words, path)...)
+	return filepath.Join(m.fileAt(filepath.Dir(path)), filepath.Base(path))
 }
 
-// Register is the commands that register a library where the loader in use will read it.
-func (m *Machine) Register(library string) []string {
-	folder := cmp.Or(m.Loader.Folder, icd.SystemFolder)
-	if m.Loader.Variable != "" && m.Stat(m.Loader.Reads).Kind == host.Folder {
-		folder = m.Loader.Reads
-	}
-	return m.RegisterIn(folder, library)
-}
-
-// RegisterIn is the commands that register a library in a folder, without overwriting anything.
-func (m *Machine) RegisterIn(folder, library string) []string {
-	name, _, _ := strings.Cut(strings.TrimPrefix(filepath.Base(library), "lib"), ".")
-	if kind := m.KindOfLibrary(library); kind != nil && kind.ICDFile != "" {
-		name = strings.TrimSuffix(kind.ICDFile, ".icd")
-	}
-	path := m.Unused(filepath.Join(folder, name), ".icd")
-	// A bare name survives upgrades and suits 32-bit programs too.
-	base := filepath.Base(library)
-	byVariable := strings.Contains(m.Host.Env["LD_LIBRARY_PATH"], filepath.Dir(m.Resolve(base)))
-	if m.Resolve(base) != "" && !byVariable && m.Stat(m.Resolve(base)).Real == m.Stat(library).Real {
-		library = base
-	}
-	if !m.Exists(folder) {
-		return []string{Sudo("mkdir -p", folder), WriteLine(path, library)}
-	}
-	return []string{WriteLine(path, library)}
-}
-
-// UserWord is the user's name as a word of a command.
-func (m *Machine) UserWord() string {
-	if m.Host.User == "" {
-		return `"$USER"`
-	}
-	return Quote(m.Host.User)
-}
-
-// Unregister is the commands that take a driver out of use.
-func (m *Machine) Unregister(d *probe.Driver) []string {
+// fileAt is how a command here names what a path leads to. A tree's absolute links would lead out of it.
+func (m *Machine) fileAt(path string) string {
 	switch {
-	case d.Direct:
-		return nil
-	case strings.Contains(d.Source, "/"):
-		return []string{m.Disable(d.Source)}
+	case m.Running():
+		return path
+	case path == filepath.Dir(path):
+		return m.Host.Sysroot
+	case m.Exists(path):
+		return m.Host.Sysroot + m.Stat(path).Real
 	}
-	return []string{Unset(d.Source)}
+	return m.entryAt(path)
+}
+
+// freeName is stem and suffix, with a number between them if that is what it takes to name no existing file.
+func (m *Machine) freeName(stem, suffix string) string {
+	path := stem + suffix
+	for n := 2; m.Exists(path); n++ {
+		path = stem + "-" + strconv.Itoa(n) + suffix
+	}
+	return path
 }

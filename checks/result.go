@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"cldoctor/probe"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 )
 
 // Command is what was asked of cldoctor.
@@ -44,7 +44,7 @@ type Result struct {
 	Findings []Finding `json:"findings"`
 	// Skipped says what was not checked, and why.
 	Skipped []string `json:"skipped,omitempty"`
-	*probe.Facts
+	*facts.Facts
 }
 
 // Verdict is the outcome in short.
@@ -102,7 +102,7 @@ func (s Selector) Validate() error {
 }
 
 // Selects reports whether the device is chosen.
-func (s Selector) Selects(d probe.Device) bool {
+func (s Selector) Selects(d facts.Device) bool {
 	text := strings.ToLower(strings.TrimSpace(string(s)))
 	switch {
 	case numbered.MatchString(text):

@@ -1,6 +1,9 @@
-// Package checks is the vocabulary of a diagnosis: rules, findings, remedies,
-// and what a vendor must tell about itself. Its sub-packages hold the checks
-// that are the same for every vendor.
+// Package checks is the vocabulary of a diagnosis. A Check asks a Machine for facts
+// and reports a Finding of some Rule. The finding names the Part that is broken,
+// from which Fold works out what causes what, and carries a Remedy made of Actions.
+// A Vendor tells what is known of one maker. docs/architecture.md has a glossary.
+//
+// The sub-packages hold the checks that are the same for every vendor.
 package checks
 
 import (
@@ -29,8 +32,10 @@ var Severities = []Severity{Error, Warning, Info}
 
 // AtLeast reports whether s is as grave as other.
 func (s Severity) AtLeast(other Severity) bool {
-	return slices.Index(Severities, s) <= slices.Index(Severities, other)
+	return s.rank() <= other.rank()
 }
+
+func (s Severity) rank() int { return slices.Index(Severities, s) }
 
 // Rule is a kind of finding: all that is said about it, written once for
 // check, run, explain and the reference.
@@ -41,9 +46,14 @@ type Rule struct {
 	Summary  string
 	// Why explains the fault to someone who has never met it.
 	Why string
-	// Advice and Commands are the remedy where a check knows nothing more specific.
-	Advice   string
-	Commands []string
+	// Advice and Actions are the remedy where a check knows nothing more specific.
+	Advice  string
+	Actions []Action
+
+	// Certainty is that of its findings, if it is less than Observed.
+	Certainty Certainty
+	// Generic marks what cldoctor can say of any driver. A vendor's finding about the same part says it better.
+	Generic bool
 
 	// Messages are what machines print when this is the cause.
 	Messages []Message
@@ -113,17 +123,17 @@ func (m Message) After(other string) Message {
 	return m
 }
 
-// Heard lists the lines of texts that are sure signs of the rule's cause.
-func (r *Rule) Heard(texts ...string) []string {
-	var lines []string
-	said := strings.Split(strings.Join(texts, "\n"), "\n")
+// Signs lists the lines of texts that are sure signs of the rule's cause.
+func (r *Rule) Signs(texts ...string) (signs []string) {
+	lines := strings.Split(strings.Join(texts, "\n"), "\n")
 	for _, message := range r.Messages {
-		for _, line := range said {
+		for _, line := range lines {
 			line = strings.TrimSpace(line)
-			if message.Sure && strings.Contains(line, message.Text) && !slices.Contains(lines, line) && message.Narrowing()(line) {
-				lines = append(lines, line)
+			fits := message.Sure && strings.Contains(line, message.Text) && message.Narrowing()(line)
+			if fits && !slices.Contains(signs, line) {
+				signs = append(signs, line)
 			}
 		}
 	}
-	return lines
+	return signs
 }

@@ -1,30 +1,30 @@
 package checks
 
 import (
-	"cldoctor/probe"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
-	"cldoctor/probe/worker"
 )
-
-// Check turns facts into findings. It asks the machine for what it needs, and
-// has no other input, so a saved report can be judged again.
-type Check func(*Machine) []Finding
 
 // Vendor is what cldoctor knows of one maker's hardware and drivers.
 type Vendor struct {
-	Name  string
-	Rules *Rules
-	Kinds []*Kind
+	Name    string
+	Rules   *Rules
+	Drivers []*DriverKind
+	// Checks run where its hardware or one of its drivers is, or where Present says so.
+	Checks []*Check
 
-	// Owns recognises its hardware with no OpenCL installed, and Support says what that needs.
+	// Owns recognises its hardware with no OpenCL installed, and Support says what that needs. They go together.
 	Owns    func(host.Hardware) bool
 	Support func(*Machine, host.Hardware) Support
 	// Present, if set, finds the vendor on machines that show none of its hardware.
 	Present func(*Machine) bool
 
-	// Variables are patterns for those to record, and CacheVariables those that move its kernel cache.
-	Variables, CacheVariables []string
-	// Assigning are those of its variables with which a scheduler gives a job its own GPUs.
+	// Variables are patterns for those that every report records, and that run takes
+	// from its program. One that a check asks for is recorded in any case.
+	Variables []string
+	// CacheVariables are those that move its kernel cache.
+	CacheVariables []string
+	// Assigning are those with which a scheduler gives a job its own GPUs.
 	Assigning []string
 	// LoaderFolders is where its toolkits keep a libOpenCL.
 	LoaderFolders []string
@@ -34,28 +34,18 @@ type Vendor struct {
 	// Before asks for the facts that loading its driver would change.
 	Before func(*Machine)
 	// Vetoes is called on every machine before any driver is loaded, and under run for each process's variables.
-	Vetoes func(*Machine) []worker.Veto
-	// Checks run where its hardware or a driver of its is. TreeChecks need only
-	// files, and take their place on a root file system that is not running.
-	Checks, TreeChecks []Check
-	// Hazards explain its vetoes from files alone. They run before Checks, and
-	// also where no driver may be loaded.
-	Hazards []Check
-	// SimulationChecks judge a program's run on its simulator.
-	SimulationChecks []Check
-	// BinaryChecks hold a precompiled binary against its cards, and Load picks
-	// the device to load that binary into.
-	BinaryChecks []Check
-	Load         func(*Machine, []probe.Device) (probe.Device, worker.Program, bool)
+	Vetoes func(*Machine) []facts.Veto
+	// Load picks the device to load a precompiled binary into.
+	Load func(*Machine, []facts.Device) (facts.Device, facts.Program, bool)
 }
 
-// Kind is one of a vendor's OpenCL drivers.
-type Kind struct {
+// DriverKind is one of a vendor's OpenCL drivers, such as ROCm, wherever and however often it is installed.
+type DriverKind struct {
 	Name string
 	// Libraries are patterns for its file name, the best one to register first.
 	Libraries []string
-	// Parts are patterns for libraries of its own that it links, by which it is known under the name libOpenCL.
-	Parts []string
+	// Links are patterns for libraries of its own that it links, by which it is known under the name libOpenCL.
+	Links []string
 	// Folders is where else than on the search path it gets installed.
 	Folders []string
 	// Platform is part of its platform's name.
@@ -67,8 +57,8 @@ type Kind struct {
 	Serves func(host.Hardware) bool
 	// Fallback is the packages of a driver that needs only a processor.
 	Fallback Packages
-	// Vestigial marks a driver whose devices must not hide the failure of a better one.
-	Vestigial bool
+	// Obsolete marks a driver whose devices must not hide the failure of a better one.
+	Obsolete bool
 	// Slow marks a compiler that takes minutes.
 	Slow bool
 	// ExitsOnSignal marks a driver that catches a crash, and exits with the signal's number.
@@ -76,20 +66,19 @@ type Kind struct {
 	// MostPieces is how many of the battery's pieces its compiler takes in one kernel, if it is known to be few.
 	MostPieces int
 	// Emulates reports whether a device that calls itself hardware is computed by the processor.
-	Emulates func(*Machine, probe.Device) bool
-	// Needs gives what else it takes for the library at path to work: as a change
-	// to try, and as commands. There are no commands if it takes nothing.
-	Needs func(m *Machine, path string) (probe.Change, []string)
-	// Companions are libraries that it opens at run time, where ldd does not see them.
-	Companions []Companion
+	Emulates func(*Machine, facts.Device) bool
+	// Needs gives what else than a registration it takes for the library at path to work.
+	Needs func(m *Machine, path string) []Action
+	// Opens are libraries that it opens at run time, where ldd does not see them.
+	Opens []RuntimeLibrary
 	// Verbose is the variables that make it say why it fails.
 	Verbose map[string]string
 
 	vendor *Vendor
 }
 
-// Companion is a library that a driver opens by itself.
-type Companion struct {
+// RuntimeLibrary is a library that a driver opens by itself.
+type RuntimeLibrary struct {
 	// Names are its names in different releases.
 	Names []string
 	// Missing is the finding for when none of them is found.
@@ -110,4 +99,27 @@ type Support struct {
 	// Advice and Install say how to get a driver.
 	Advice  string
 	Install Packages
+}
+
+// Made reports whether hardware is the vendor's. Some vendors make none.
+func (v *Vendor) Made(h host.Hardware) bool { return v.Owns != nil && v.Owns(h) }
+
+// Vendor is the kind's vendor.
+func (k *DriverKind) Vendor() *Vendor { return k.vendor }
+
+// Drives reports whether the kind is a driver for this hardware.
+func (k *DriverKind) Drives(h host.Hardware) bool {
+	if k.Serves != nil {
+		return k.Serves(h)
+	}
+	return k.vendor.Made(h)
+}
+
+// Decode is a fault as it really was, in a driver of this kind, which may be nil.
+func (k *DriverKind) Decode(fault facts.Fault) facts.Fault {
+	crashes := map[int]string{4: "SIGILL", 6: "SIGABRT", 8: "SIGFPE", 11: "SIGSEGV"}
+	if signal := crashes[fault.ExitStatus]; k != nil && k.ExitsOnSignal && signal != "" {
+		fault.Signal, fault.ExitStatus = signal, 0
+	}
+	return fault
 }

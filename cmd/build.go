@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cldoctor/probe"
+	"cldoctor/probe/local"
 )
 
 func buildCommand() *cobra.Command {
@@ -22,7 +23,7 @@ compiler. Includes are found beside the file. No kernel of the file is run.`,
 			if err != nil {
 				return err
 			}
-			return d.finish(d.doctor().Build(interruptible(), d.request, source))
+			return d.finish(d.doctor().Build(interruptible(), local.Shell(), d.request, source))
 		},
 	}
 	d.addFlags(command)

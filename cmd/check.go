@@ -9,7 +9,9 @@ import (
 
 	"cldoctor/checks"
 	"cldoctor/checks/require"
+	"cldoctor/probe"
 	"cldoctor/probe/host"
+	"cldoctor/probe/local"
 	"cldoctor/probe/xclbin"
 )
 
@@ -46,16 +48,16 @@ The terms of --require, which one working device must meet together:
 		if flags.Changed("require") && len(d.request.Require) == 0 { // an unset variable in a CI job must not pass
 			return errors.New("--require is empty; the terms are " + require.Terms)
 		}
-		var root host.Root
+		var target probe.Target = local.Shell()
 		if flags.Changed("sysroot") {
 			if d.request.Require != nil || d.request.Device != "" || binaryPath != "" {
 				return errors.New("--sysroot runs nothing, so it cannot go with --require, --device or --xclbin")
 			}
-			folder := root.Stat(sysroot)
+			folder := target.Files().Stat(sysroot)
 			if folder.Kind != host.Folder {
 				return fmt.Errorf("--sysroot %q is not a folder", sysroot)
 			}
-			root = host.Root(folder.Real)
+			target = probe.Tree(folder.Real)
 		}
 		var binary *xclbin.File
 		if binaryPath != "" {
@@ -63,7 +65,7 @@ The terms of --require, which one working device must meet together:
 				return err
 			}
 		}
-		return d.finish(d.doctor().Check(interruptible(), d.request, root, binary))
+		return d.finish(d.doctor().Check(interruptible(), target, d.request, binary))
 	}
 	return command
 }

@@ -1,6 +1,10 @@
 package cmd
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"cldoctor/probe/local"
+)
 
 func devicesCommand() *cobra.Command {
 	var d diagnosis
@@ -13,7 +17,9 @@ so a listed device is not yet a working one: cldoctor check tells that.`,
   cldoctor devices --all --device gpu
   cldoctor devices --all --json`,
 		Args: operands(),
-		RunE: func(*cobra.Command, []string) error { return d.finish(d.doctor().Devices(interruptible(), d.request)) },
+		RunE: func(*cobra.Command, []string) error {
+			return d.finish(d.doctor().Devices(interruptible(), local.Shell(), d.request))
+		},
 	}
 	d.addFlags(command)
 	command.Flags().BoolVarP(&d.request.All, "all", "a", false, "show every property")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"cldoctor/checks"
 	"cldoctor/report"
@@ -72,15 +73,15 @@ func (s script) read(text string) *report.Report {
 	return r
 }
 
-func (s script) saved() *report.Report {
-	data, err := os.ReadFile(s.path("/work/report.json"))
+func (s script) saved(name string) *report.Report {
+	data, err := os.ReadFile(s.path("/work", name))
 	s.Check(err)
 	return s.read(string(data))
 }
 
 // expect [ID | ID+ | !ID]... [-- COMMAND ARG...] runs check, or another command.
 // Every error and warning must be listed. ID+ must be proven, and !ID absent.
-// It also holds every run to what all must satisfy.
+// It also holds every run to what all must satisfy: a proven remedy cures, for one.
 func (s script) expect(args []string) {
 	wanted, words := args, []string{"check"}
 	if i := slices.Index(args, "--"); i >= 0 {
@@ -91,7 +92,7 @@ func (s script) expect(args []string) {
 	}
 	_ = os.Remove(s.path("/work/report.json"))
 	ran := s.show(s.execute(saving("report.json")...))
-	r := s.saved()
+	r := s.saved("report.json")
 	s.match(wanted, r.Findings)
 	if words[0] != "run" && words[0] != "explain" && (ran.status == 0) != r.Verdict.OK {
 		s.Fatalf("exit status %d does not go with the verdict", ran.status)
@@ -100,7 +101,8 @@ func (s script) expect(args []string) {
 		return
 	}
 	again := s.read(s.execute("cldoctor", "report", "--recheck", "--json", "report.json").stdout)
-	if diff := cmp.Diff(r.Findings, again.Findings, cmp.AllowUnexported(checks.Finding{})) + cmp.Diff(r.Skipped, again.Skipped); diff != "" {
+	unsaved := cmpopts.IgnoreUnexported(checks.Finding{}, checks.Remedy{})
+	if diff := cmp.Diff(r.Findings, again.Findings, unsaved) + cmp.Diff(r.Skipped, again.Skipped); diff != "" {
 		s.Fatalf("the saved report is judged differently:\n%s", diff)
 	}
 	if words[0] == "check" && !s.compared {
@@ -108,6 +110,11 @@ func (s script) expect(args []string) {
 		s.execute(saving("again.json")...)
 		if diff := s.execute("cldoctor", "diff", "report.json", "again.json"); diff.status != 0 {
 			s.Fatalf("two runs differ:\n%s%s", diff.stdout, diff.stderr)
+		}
+	}
+	for _, f := range r.Findings {
+		if f.Remedy.Proof == checks.ProofProven {
+			s.mustCure(f, saving("again.json"))
 		}
 	}
 }
@@ -122,7 +129,7 @@ func (s script) match(wanted []string, findings []checks.Finding) {
 			s.Fatalf("unexpected finding %s", id)
 		case i < 0:
 			s.Fatalf("no finding %s", id)
-		case strings.HasSuffix(want, "+") != (findings[i].Remedy.Proof == checks.Proven):
+		case strings.HasSuffix(want, "+") != (findings[i].Remedy.Proof == checks.ProofProven):
 			s.Fatalf("%s has the proof %q", id, findings[i].Remedy.Proof)
 		default:
 			findings = slices.Delete(findings, i, i+1)
@@ -133,19 +140,6 @@ func (s script) match(wanted []string, findings []checks.Finding) {
 			s.Fatalf("unexpected finding %s", f.ID)
 		}
 	}
-}
-
-// remedy ID types the commands of that finding, or of the gravest, into the user's shell.
-func (s script) remedy(args []string) {
-	f, found := checks.First(s.saved().Findings, func(f checks.Finding) bool { return len(args) == 0 || f.ID == args[0] })
-	if !found || len(f.Remedy.Commands) == 0 {
-		s.Fatalf("there is no command to run")
-	}
-	// What would reach the real kernel or the network is left out.
-	const prelude = `sudo() { "$@"; }; reboot() { :; }; udevadm() { :; }; modprobe() { :; }; apt() { :; }; newgrp() { :; }; update-initramfs() { :; }; set -o pipefail`
-	environment := s.asRoot(prelude + "\n{\n" + strings.Join(f.Remedy.Commands, "\n") + "\n} >&2\nenv -0")
-	clear(s.env)
-	s.export(strings.Split(strings.TrimSuffix(environment, "\x00"), "\x00"))
 }
 
 // uneven: two runs on this machine need not agree.

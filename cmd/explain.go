@@ -12,6 +12,7 @@ import (
 
 	"cldoctor/checks"
 	"cldoctor/checks/diagnose"
+	"cldoctor/checks/shell"
 	"cldoctor/probe/host"
 	"cldoctor/report"
 	"cldoctor/vendors"
@@ -69,7 +70,7 @@ func explainText(o *output, doctor diagnose.Doctor, text string) error {
 	}
 	hint := "cldoctor explain lists the findings"
 	if (host.Root("")).Stat(text).Exists() {
-		hint = "for a log, use: cldoctor explain --log " + checks.Quote(text)
+		hint = "for a log, use: cldoctor explain --log " + shell.Quote(text)
 	}
 	complain(fmt.Errorf("%q is no finding, error code or message that cldoctor knows\n%s", text, hint))
 	return exitStatus(exitFindings)

@@ -10,8 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cldoctor/checks/diagnose"
+	"cldoctor/probe/facts"
+	"cldoctor/probe/local"
 	"cldoctor/probe/process"
-	"cldoctor/probe/trace"
 	"cldoctor/report"
 )
 
@@ -49,7 +50,7 @@ or did not start it; 126 or 127 if it could not be started.`,
 			}
 		}
 		launch.Command, launch.Describe = args, len(d.files) > 0 || d.format != report.Text
-		r, err := d.report(d.doctor().Run(d.request, launch, interruptible))
+		r, err := d.report(d.doctor().Run(local.Shell(), d.request, launch, interruptible))
 		if _, unstarted := errors.AsType[process.StartError](err); unstarted {
 			if complain(err); errors.Is(err, fs.ErrNotExist) {
 				return exitStatus(127)
@@ -73,7 +74,7 @@ or did not start it; 126 or 127 if it could not be started.`,
 	return command
 }
 
-func saveSource(run *trace.Run, path string) error {
+func saveSource(run *facts.Run, path string) error {
 	for _, failure := range run.Failures {
 		if path != "" && failure.Build != nil && failure.Build.Source != "" {
 			err := os.WriteFile(path, []byte(failure.Build.Source), 0o666)

@@ -3,6 +3,7 @@ package cmd
 import (
 	"github.com/spf13/cobra"
 
+	"cldoctor/probe/local"
 	"cldoctor/probe/xclbin"
 )
 
@@ -23,7 +24,7 @@ would take it. That needs no XRT and touches no card.
 			if err != nil {
 				return err
 			}
-			return d.finish(d.doctor().Xclbin(interruptible(), d.request, binary))
+			return d.finish(d.doctor().Xclbin(interruptible(), local.Shell(), d.request, binary))
 		},
 	}
 	d.addFlags(command)

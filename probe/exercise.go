@@ -7,26 +7,20 @@ import (
 	"strconv"
 
 	"cldoctor/probe/battery"
-	"cldoctor/probe/worker"
+	"cldoctor/probe/facts"
 )
 
-// ThroughLoader stands for the fresh kernel where it fails through the loader and passes alone.
-const ThroughLoader = "loader.kernel"
-
-func (d Device) subject(target worker.Target) worker.Subject {
-	return worker.Subject{
-		Target: target, Position: worker.Position{Platform: d.Platform.Index, Device: d.index},
-		Platform: d.Platform.Properties, Device: d.Properties,
-	}
+func subject(d facts.Device, load Load) Subject {
+	return Subject{load, Position{d.Platform.Index, d.Index}, d.Platform.Properties, d.Properties}
 }
 
-func (m *Machine) alone(d Device) worker.Subject {
-	return d.subject(m.aloneTarget(m.Driver(d.Platform.Driver)))
+func (m *Machine) alone(d facts.Device) Subject {
+	return subject(d, m.loadAlone(m.Driver(d.Platform.Driver)))
 }
 
 // Selected lists the devices that the plan is about.
-func (m *Machine) Selected() []Device {
-	return slices.DeleteFunc(m.Listed(), func(d Device) bool { return !m.live.Selects(d) })
+func (m *Machine) Selected() []facts.Device {
+	return slices.DeleteFunc(m.Listed(), func(d facts.Device) bool { return !m.live.Selects(d) })
 }
 
 // Exercise runs the battery on the selected devices, each through its driver
@@ -35,7 +29,7 @@ func (m *Machine) Exercise() {
 	var runs []*deviceRun
 	for _, d := range m.Selected() {
 		if reason := m.leftAlone(d); reason != "" {
-			d.Probes = []worker.Outcome{{Probe: battery.Fresh, Result: worker.Skipped, Detail: reason}}
+			d.Probes = []facts.Outcome{{Probe: battery.Fresh, Result: facts.Skipped, Detail: reason}}
 			continue
 		}
 		first := !slices.ContainsFunc(runs, func(r *deviceRun) bool { return r.Platform == d.Platform })
@@ -43,7 +37,7 @@ func (m *Machine) Exercise() {
 	}
 
 	// A loader opens every driver, so where there is a GPU its workers take turns.
-	anyGPU := slices.ContainsFunc(m.Listed(), func(d Device) bool { return !d.Properties.OnHost() })
+	anyGPU := slices.ContainsFunc(m.Listed(), func(d facts.Device) bool { return !d.Properties.OnHost() })
 	var tasks []func()
 	if anyGPU {
 		tasks = append(tasks, func() { m.takeTurns(runs) })
@@ -64,12 +58,14 @@ func (m *Machine) Exercise() {
 
 // deviceRun is a device's two halves of the battery, which run in separate workers.
 type deviceRun struct {
-	Device
+	facts.Device
 	throughLoader bool
-	fresh, rest   []worker.Outcome
+	fresh, rest   []facts.Outcome
 }
 
-func (m *Machine) runRest(r *deviceRun) { r.rest, r.WorkGroup = m.battery(m.alone(r.Device)) }
+func (m *Machine) runRest(r *deviceRun) {
+	r.rest, r.WorkGroup = m.battery(m.alone(r.Device), m.live.Wants)
+}
 
 // takeTurns keeps to one worker on a GPU at a time.
 func (m *Machine) takeTurns(runs []*deviceRun) {
@@ -78,7 +74,7 @@ func (m *Machine) takeTurns(runs []*deviceRun) {
 		if r.throughLoader {
 			r.throughLoader = !hung // the loader would call the driver that hung
 			m.runFresh(r)
-			hung = hung || timedOut(r.fresh)
+			hung = hung || facts.AnyTimedOut(r.fresh)
 		}
 	}
 
@@ -99,7 +95,7 @@ func (m *Machine) takeTurns(runs []*deviceRun) {
 				if r.fresh == nil {
 					m.runFresh(r)
 				}
-				if !timedOut(r.fresh) {
+				if !facts.AnyTimedOut(r.fresh) {
 					m.runRest(r)
 				}
 			}
@@ -108,11 +104,7 @@ func (m *Machine) takeTurns(runs []*deviceRun) {
 	m.sideBySide(tasks...)
 }
 
-func timedOut(outcomes []worker.Outcome) bool {
-	return slices.ContainsFunc(outcomes, func(o worker.Outcome) bool { return o.Result == worker.TimedOut })
-}
-
-func (m *Machine) leftAlone(d Device) string {
+func (m *Machine) leftAlone(d facts.Device) string {
 	driver := m.Driver(d.Platform.Driver)
 	switch {
 	case driver != nil && driver.Hung():
@@ -125,42 +117,44 @@ func (m *Machine) leftAlone(d Device) string {
 	return ""
 }
 
-func (m *Machine) battery(s worker.Subject) ([]worker.Outcome, *battery.WorkGroup) {
-	return m.live.Runner.Exercise(m.live.ctx, s, func(probe string) bool { return !isFresh(probe) && m.live.Wants(probe) })
+// battery runs the wanted probes but those of the fresh kernel.
+func (m *Machine) battery(s Subject, wanted func(string) bool) ([]facts.Outcome, *battery.WorkGroup) {
+	return m.live.workers.Exercise(m.live.ctx, s, func(probe string) bool { return !isFresh(probe) && wanted(probe) })
 }
 
 // isFresh picks the probes that use the fresh kernel.
 func isFresh(probe string) bool { return probe == battery.Fresh || probe == battery.Repeat }
 
 // fresh builds in a private cache: the real one would hide a broken compiler, and grow with each run.
-func (m *Machine) fresh(s worker.Subject) []worker.Outcome {
-	s.Scratch = slices.Concat(s.Scratch, m.live.Runner.CacheVariables)
-	outcomes, _ := m.live.Runner.Exercise(m.live.ctx, s, func(probe string) bool { return isFresh(probe) && m.live.Wants(probe) })
+func (m *Machine) fresh(s Subject, wanted func(string) bool) []facts.Outcome {
+	s.Scratch = slices.Concat(s.Scratch, m.live.Settings.CacheVariables)
+	wantedHere := func(probe string) bool { return isFresh(probe) && wanted(probe) }
+	outcomes, _ := m.live.workers.Exercise(m.live.ctx, s, wantedHere)
 	return outcomes
 }
 
 func (m *Machine) runFresh(r *deviceRun) {
 	alone := m.alone(r.Device)
 	if !r.throughLoader || !r.Reachable() || alone.Library == m.Loader.Path {
-		r.fresh = m.fresh(alone)
+		r.fresh = m.fresh(alone, m.live.Wants)
 		return
 	}
-	together := r.subject(m.loaderTarget())
+	together := subject(r.Device, m.loadTogether())
 	together.Position.Platform, _ = strconv.Atoi(r.Platform.Number)
-	r.fresh = m.fresh(together)
-	if i := slices.IndexFunc(r.fresh, worker.Outcome.Steady); i >= 0 && !timedOut(r.fresh) {
+	r.fresh = m.fresh(together, m.live.Wants)
+	if i := slices.IndexFunc(r.fresh, facts.Outcome.Steady); i >= 0 && !facts.AnyTimedOut(r.fresh) {
 		failure := r.fresh[i]
-		if r.fresh = m.fresh(alone); !slices.ContainsFunc(r.fresh, worker.Outcome.Bad) {
-			failure.Probe = ThroughLoader
+		if r.fresh = m.fresh(alone, m.live.Wants); !slices.ContainsFunc(r.fresh, facts.Outcome.Bad) {
+			failure.Probe = facts.ThroughLoader
 			r.fresh = append(r.fresh, failure)
 		}
 	}
 }
 
 // merge puts two workers' outcomes in the battery's order, the worse one for a probe that both have.
-func merge(first, second []worker.Outcome) []worker.Outcome {
+func merge(first, second []facts.Outcome) []facts.Outcome {
 	order := battery.Probes()
-	rank := func(o worker.Outcome) int {
+	rank := func(o facts.Outcome) int {
 		if i := slices.Index(order, o.Probe); i >= 0 {
 			return i
 		}
@@ -168,27 +162,27 @@ func merge(first, second []worker.Outcome) []worker.Outcome {
 	}
 	all := slices.Clone(first)
 	for _, outcome := range second {
-		switch i := slices.IndexFunc(all, func(o worker.Outcome) bool { return o.Probe == outcome.Probe }); {
+		switch i := slices.IndexFunc(all, func(o facts.Outcome) bool { return o.Probe == outcome.Probe }); {
 		case i < 0:
 			all = append(all, outcome)
 		case !all[i].Bad() || outcome.Graver(all[i]):
 			all[i] = outcome
 		}
 	}
-	slices.SortStableFunc(all, func(a, b worker.Outcome) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(all, func(a, b facts.Outcome) int { return rank(a) - rank(b) })
 	return all
 }
 
 // TryProgram builds or loads a person's program on one device.
-func (m *Machine) TryProgram(d Device, program worker.Program) {
+func (m *Machine) TryProgram(d facts.Device, program facts.Program) {
 	if reason := m.leftAlone(d); reason != "" || d.Hung() {
-		d.Program = &worker.ProgramResult{Outcome: worker.Outcome{Probe: worker.Building, Result: worker.Skipped, Detail: cmp.Or(reason, "the device hung")}}
+		d.Program = &facts.ProgramResult{Outcome: facts.Outcome{Probe: facts.Building, Result: facts.Skipped, Detail: cmp.Or(reason, "the device hung")}}
 		return
 	}
 	s := m.alone(d)
-	s.Scratch = m.live.Runner.CacheVariables // some caches miss a change in an included file
-	d.Program = m.live.Runner.TryProgram(m.live.ctx, s, program)
+	s.Scratch = m.live.Settings.CacheVariables // some caches miss a change in an included file
+	d.Program = m.live.workers.TryProgram(m.live.ctx, s, program)
 }
 
 // TryCompiler runs only the fresh kernel on one device, to tell a broken compiler from a broken kernel.
-func (m *Machine) TryCompiler(d Device) { d.Probes = m.fresh(m.alone(d)) }
+func (m *Machine) TryCompiler(d facts.Device) { d.Probes = m.fresh(m.alone(d), m.live.Wants) }

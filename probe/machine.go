@@ -9,21 +9,20 @@ import (
 	"strings"
 	"sync"
 
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 	"cldoctor/probe/icd"
 	"cldoctor/probe/library"
-	"cldoctor/probe/process"
-	"cldoctor/probe/worker"
 )
 
 // Machine answers questions about one machine and keeps each answer among its
 // Facts. A Machine made by Replay has only those facts to answer from.
 type Machine struct {
-	*Facts
-	// Unanswered counts the questions that the facts had no answer to.
-	Unanswered int
-	// Asked counts the answers that were added to the facts.
-	Asked int
+	*facts.Facts
+	// Unknowns counts the questions that the facts had no answer to.
+	Unknowns int
+	// Observations counts the answers that were added to the facts.
+	Observations int
 
 	live *live
 }
@@ -32,54 +31,77 @@ type Machine struct {
 type live struct {
 	ctx context.Context // a Machine lives for one command
 	Plan
-	linker    *library.Linker
+	target Target
+	root   host.Root
+	linker *library.Linker
+
+	// These are nil for a tree.
+	running   Running
+	workers   Workers
 	kernelLog func() []string
+
+	driversLoaded bool
 }
 
 // Plan says what to look at and what to try.
 type Plan struct {
-	// Root is a tree to look at in place of this machine. Nothing in it is run.
-	Root host.Root
 	// Library replaces the libOpenCL that the search would find.
 	Library string
-	// Variables are patterns for the names of those to record.
+	// Variables are patterns for the names of those to record in any case.
 	Variables []string
-	// LoaderFolders is where vendors' toolkits keep loaders of their own. Without any, only the search path is looked at.
+	// LibraryFolders is where vendors install libraries. One that is not absolute lies below the system's own.
+	LibraryFolders []string
+	// LoaderFolders is where their toolkits keep loaders. Without any, only the search path is looked at.
 	LoaderFolders []string
-	Hardware      func(host.Hardware) bool
+	// Hardware chooses the hardware to record.
+	Hardware func(host.Hardware) bool
 	// Selects and Wants choose the devices to exercise and the probes to run.
-	Selects func(Device) bool
-	Wants   func(probe string) bool
-	Runner  *worker.Runner
+	Selects  func(facts.Device) bool
+	Wants    func(probe string) bool
+	Settings Settings
 }
 
 // Replay makes a Machine of saved facts.
-func Replay(facts *Facts) *Machine { return &Machine{Facts: facts} }
+func Replay(saved *facts.Facts) *Machine { return &Machine{Facts: saved} }
 
-// Look reads the machine's files. It loads no driver.
-func Look(ctx context.Context, plan Plan) (*Machine, error) {
-	arch, err := archOf(plan.Root)
+// Look reads a target's files. It loads no driver.
+func Look(ctx context.Context, target Target, plan Plan) (*Machine, error) {
+	l := &live{ctx: ctx, Plan: plan, target: target, root: target.Files()}
+	arch, err := archOf(l.root)
 	if err != nil {
 		return nil, err
 	}
-	m := &Machine{Facts: &Facts{Host: plan.Root.Describe(plan.Variables), Drivers: []*Driver{}, Platforms: []*worker.Platform{}}}
-	if m.Host.Limits.Processes > 0 {
-		process.ReserveThreads()
+	m := &Machine{
+		Facts: &facts.Facts{Host: target.Describe(), Drivers: []*facts.Driver{}, Platforms: []*facts.Platform{}},
+		live:  l,
 	}
-	m.live = &live{ctx, plan, library.NewLinker(plan.Root, arch, m.Host.Env), sync.OnceValue(host.KernelLog)}
-	if m.Host.Arch = arch.String(); m.Running() {
-		m.Hardware = plan.Root.Hardware(plan.Hardware)
+	m.Host.Arch, m.Host.Env = arch.String(), map[string]string{}
+	m.record(plan.Variables...)
+	l.linker = library.NewLinker(l.root, arch, m.Host.Env)
+	if running, is := target.(Running); is {
+		l.running, l.workers, l.kernelLog = running, running.Workers(&l.Settings), sync.OnceValue(running.KernelLog)
+		m.Hardware = l.root.Hardware(plan.Hardware)
 	}
 	m.findLoaders()
 	return m, nil
 }
 
-// Running reports whether the machine is a running one, and not a tree.
-func (f *Facts) Running() bool { return f.Host.Sysroot == "" }
-
 // Forbid makes vetoes bind every worker from now on.
-func (m *Machine) Forbid(vetoes []worker.Veto) {
-	m.Vetoes, m.live.Runner.Vetoes = vetoes, vetoes
+func (m *Machine) Forbid(vetoes []facts.Veto) {
+	m.Vetoes, m.live.Settings.Vetoes = vetoes, vetoes
+}
+
+// DriversLoad says that drivers are about to run, so that the kernel log is read again afterwards.
+func (m *Machine) DriversLoad() {
+	m.live.driversLoaded, m.live.kernelLog = true, sync.OnceValue(m.live.running.KernelLog)
+}
+
+// Err is why the facts cannot be trusted: the command was interrupted, or no worker could be started.
+func (m *Machine) Err() error {
+	if err := context.Cause(m.live.ctx); err != nil || m.live.workers == nil {
+		return err
+	}
+	return m.live.workers.Err()
 }
 
 func archOf(root host.Root) (library.Arch, error) {
@@ -119,20 +141,20 @@ func (m *Machine) findLoaders() {
 	// In conda and on NixOS each program carries the path of its loader.
 	var carried []string
 	if prefix := m.Host.Env["CONDA_PREFIX"]; strings.HasPrefix(prefix, "/") {
-		carried = l.Root.Glob(prefix + "/lib/" + LoaderNames[0])
+		carried = l.root.Glob(prefix + "/lib/" + LoaderNames[0])
 	}
 	if slices.Contains(m.Host.OSLike, "nixos") && len(carried) == 0 {
-		carried = l.Root.Glob("/nix/store/*-ocl-icd-*/lib/" + LoaderNames[0])
+		carried = l.root.Glob("/nix/store/*-ocl-icd-*/lib/" + LoaderNames[0])
 	}
 	onPath = append(onPath, carried[:min(1, len(carried))]...)
 	if len(onPath) == 0 && m.Running() { // the dynamic linker has the last word
-		if path := l.Runner.Locate(l.ctx, LoaderNames[0]); path != "" {
+		if path := l.workers.Locate(l.ctx, LoaderNames[0]); path != "" {
 			onPath = []string{path}
 		}
 	}
 
 	if len(onPath) == 0 {
-		m.Loader = icd.Default().Read(l.Root, l.linker, m.Host.Env)
+		m.Loader = icd.Default().Read(l.root, l.linker, m.Host.Env)
 	}
 	seen := map[string]bool{}
 	var offPath []string
@@ -140,10 +162,10 @@ func (m *Machine) findLoaders() {
 		offPath = l.linker.Find(LoaderNames, l.LoaderFolders)
 	}
 	for i, path := range append(onPath, offPath...) {
-		if seen[l.Root.Real(path)] {
+		if seen[l.root.Real(path)] {
 			continue
 		}
-		loader := icd.Identify(l.Root, path).Read(l.Root, l.linker, m.Host.Env)
+		loader := icd.Identify(l.root, path).Read(l.root, l.linker, m.Host.Env)
 		seen[loader.Real], loader.OnPath = true, i < len(onPath)
 		if i == 0 && loader.OnPath {
 			m.Loader = loader
@@ -153,9 +175,9 @@ func (m *Machine) findLoaders() {
 	}
 
 	if m.Loader.Family == icd.Direct {
-		m.Drivers = append(m.Drivers, &Driver{Name: m.Loader.Path, Path: m.Loader.Path, Direct: true})
+		m.Drivers = append(m.Drivers, &facts.Driver{Name: m.Loader.Path, Path: m.Loader.Path, Direct: true})
 	}
 	for _, entry := range m.Loader.Drivers() {
-		m.Drivers = append(m.Drivers, &Driver{Name: strings.ToValidUTF8(string(entry.Name), "\uFFFD"), Source: entry.Source, Path: entry.Library})
+		m.Drivers = append(m.Drivers, &facts.Driver{Name: strings.ToValidUTF8(string(entry.Name), "\uFFFD"), Source: entry.Source, Path: entry.Library})
 	}
 }

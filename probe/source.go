@@ -8,23 +8,14 @@ import (
 	"path/filepath"
 	"strings"
 
-	"cldoctor/probe/worker"
+	"cldoctor/probe/facts"
 )
-
-// Source is a kernel file that a person asked to build.
-type Source struct {
-	Path    string `json:"path"`
-	Options string `json:"options,omitempty"`
-
-	// Program is the job that builds it. It never goes into a report.
-	Program worker.Program `json:"-"`
-}
 
 // maxSource is above the largest generated kernels.
 const maxSource = 16 << 20
 
 // ReadSource reads a kernel file, whose includes are found beside it.
-func ReadSource(path, options string) (*Source, error) {
+func ReadSource(path, options string) (*facts.Source, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -45,9 +36,9 @@ func ReadSource(path, options string) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	program := worker.Program{Source: strings.TrimPrefix(string(text), "\uFEFF"), Options: options + " -I " + folder}
+	program := facts.Program{Source: strings.TrimPrefix(string(text), "\uFEFF"), Options: options + " -I " + folder}
 	if strings.ContainsAny(folder, " \t\n\"'\\") { // no way of quoting suits every compiler
 		program.Options, program.Folder = options+" -I .", folder
 	}
-	return &Source{path, options, program}, nil
+	return &facts.Source{Path: path, Options: options, Program: program}, nil
 }

@@ -10,9 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"cldoctor/probe/cl"
-	"cldoctor/probe/host"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/icd"
-	"cldoctor/probe/worker"
 )
 
 // sideBySide runs tasks at once, as far as cores, free memory and limits allow.
@@ -20,7 +19,7 @@ func (m *Machine) sideBySide(tasks ...func()) {
 	const workerMemory = 400 << 20 // a compiler at work
 	width := 1
 	if len(tasks) > 1 && m.Host.Limits.Processes == 0 {
-		width = max(1, min(runtime.GOMAXPROCS(0), int(host.FreeMemory()/workerMemory)))
+		width = max(1, min(runtime.GOMAXPROCS(0), int(m.live.running.FreeMemory()/workerMemory)))
 	}
 	var group errgroup.Group
 	group.SetLimit(width)
@@ -30,26 +29,22 @@ func (m *Machine) sideBySide(tasks ...func()) {
 	_ = group.Wait() // no task returns an error
 }
 
-func (m *Machine) loaderTarget() worker.Target {
-	return worker.Target{Library: m.Loader.Path, Role: cl.API}
+func (m *Machine) loadTogether() Load {
+	return Load{Library: m.Loader.Path, Role: cl.API}
 }
 
-func (m *Machine) aloneTarget(driver *Driver) worker.Target {
+func (m *Machine) loadAlone(driver *facts.Driver) Load {
 	if driver == nil || driver.Direct {
-		return m.loaderTarget()
+		return m.loadTogether()
 	}
-	return worker.Target{Library: driver.File(), Role: cl.ICD, Lazy: m.Loader.Family == icd.OclICD}
-}
-
-// LoaderUsable reports whether there is a loader that is safe to call.
-func (f *Facts) LoaderUsable() bool {
-	return f.Loader.Path != "" && f.Loader.LoadsDrivers() && !slices.ContainsFunc(f.Loader.Entries, f.Loader.Hangs)
+	return Load{Library: driver.File(), Role: cl.ICD, Lazy: m.Loader.Family == icd.OclICD}
 }
 
 // Glance lists the devices with one worker, and isolates the drivers only if that fails.
 func (m *Machine) Glance(depth cl.Depth) {
+	m.DriversLoad()
 	if m.LoaderUsable() {
-		listing, platforms := m.live.Runner.List(m.live.ctx, m.loaderTarget(), depth)
+		listing, platforms := m.live.workers.List(m.live.ctx, m.loadTogether(), depth)
 		if m.Together = &listing; len(listing.Faults) == 0 {
 			m.Drivers = m.Drivers[:0]
 			m.number(platforms)
@@ -61,12 +56,13 @@ func (m *Machine) Glance(depth cl.Depth) {
 
 // Survey lists each driver's devices alone, and then all of them through the loader.
 func (m *Machine) Survey(depth cl.Depth) {
+	m.DriversLoad()
 	l := m.live
-	found := make([][]*worker.Platform, len(m.Drivers))
+	found := make([][]*facts.Platform, len(m.Drivers))
 	var tasks []func()
 	for i, driver := range m.Drivers {
 		tasks = append(tasks, func() {
-			driver.Listing, found[i] = l.Runner.List(l.ctx, m.aloneTarget(driver), depth)
+			driver.Listing, found[i] = l.workers.List(l.ctx, m.loadAlone(driver), depth)
 			driver.Path = cmp.Or(driver.Loaded, driver.Path)
 			for _, platform := range found[i] {
 				platform.Driver = driver.Name
@@ -79,10 +75,10 @@ func (m *Machine) Survey(depth cl.Depth) {
 	switch {
 	case m.Loader.Family == icd.Direct:
 		m.number(slices.Clone(m.Platforms))
-	case m.LoaderUsable() && !slices.ContainsFunc(m.Drivers, m.hung) && (m.Together == nil || !m.Together.Hung()):
-		listing, platforms := l.Runner.List(l.ctx, m.loaderTarget(), cl.Identity)
+	case m.LoaderUsable() && !slices.ContainsFunc(m.Drivers, m.Hung) && (m.Together == nil || !m.Together.Hung()):
+		listing, platforms := l.workers.List(l.ctx, m.loadTogether(), cl.Identity)
 		if slices.ContainsFunc(platforms, m.stranger) {
-			listing, platforms = l.Runner.List(l.ctx, m.loaderTarget(), depth)
+			listing, platforms = l.workers.List(l.ctx, m.loadTogether(), depth)
 		}
 		if m.Together = &listing; !listing.Aborted {
 			m.number(platforms)
@@ -90,23 +86,23 @@ func (m *Machine) Survey(depth cl.Depth) {
 	}
 }
 
-func alike(a, b *worker.Platform) bool {
+func alike(a, b *facts.Platform) bool {
 	const version = "CL_PLATFORM_VERSION"
 	return a.Properties.Name() == b.Properties.Name() && a.Properties.Text(version) == b.Properties.Text(version)
 }
 
 // stranger reports whether the loader has a platform that none of the known drivers has.
-func (m *Machine) stranger(seen *worker.Platform) bool {
-	return !slices.ContainsFunc(m.Platforms, func(p *worker.Platform) bool { return p.Driver != m.Loader.Path && alike(p, seen) })
+func (m *Machine) stranger(seen *facts.Platform) bool {
+	return !slices.ContainsFunc(m.Platforms, func(p *facts.Platform) bool { return p.Driver != m.Loader.Path && alike(p, seen) })
 }
 
 // number gives platforms and devices the numbers that programs see, and that order.
-func (m *Machine) number(seen []*worker.Platform) {
-	numbered := []*worker.Platform{}
+func (m *Machine) number(seen []*facts.Platform) {
+	numbered := []*facts.Platform{}
 	for number, visible := range seen {
-		free := func(p *worker.Platform) bool { return p.Number == "" && alike(p, visible) }
-		i := slices.IndexFunc(m.Platforms, func(p *worker.Platform) bool {
-			return free(p) && slices.EqualFunc(p.Devices, visible.Devices, func(a, b *worker.Device) bool { return a.Properties.Name() == b.Properties.Name() })
+		free := func(p *facts.Platform) bool { return p.Number == "" && alike(p, visible) }
+		i := slices.IndexFunc(m.Platforms, func(p *facts.Platform) bool {
+			return free(p) && slices.EqualFunc(p.Devices, visible.Devices, func(a, b *facts.DeviceRecord) bool { return a.Properties.Name() == b.Properties.Name() })
 		})
 		if i < 0 {
 			i = slices.IndexFunc(m.Platforms, free)
@@ -122,6 +118,6 @@ func (m *Machine) number(seen []*worker.Platform) {
 			device.Number = fmt.Sprint(number, ":", index)
 		}
 	}
-	numbered = append(numbered, slices.DeleteFunc(m.Platforms, func(p *worker.Platform) bool { return p.Number != "" })...)
+	numbered = append(numbered, slices.DeleteFunc(m.Platforms, func(p *facts.Platform) bool { return p.Number != "" })...)
 	m.Platforms = numbered
 }

@@ -12,9 +12,8 @@ import (
 	"github.com/olekukonko/tablewriter/tw"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
 	"cldoctor/probe/cl"
-	"cldoctor/probe/worker"
+	"cldoctor/probe/facts"
 )
 
 // table writes rows without borders. The column at index wide wraps to fit the page.
@@ -47,7 +46,7 @@ func (p *page) table(wide int, header []string, rows [][]string) {
 	}
 }
 
-func (r *Report) selected() []probe.Device {
+func (r *Report) selected() []facts.Device {
 	return checks.Filter(r.Listed(), r.Request.Device.Selects)
 }
 
@@ -76,7 +75,7 @@ func (r *Report) deviceTable(p *page) {
 func (r *Report) properties(p *page) {
 	selected := r.selected()
 	for _, platform := range r.Platforms {
-		devices := checks.Filter(selected, func(d probe.Device) bool { return d.Platform == platform })
+		devices := checks.Filter(selected, func(d facts.Device) bool { return d.Platform == platform })
 		if len(devices) == 0 && r.Request.Device != "" {
 			continue
 		}
@@ -90,14 +89,14 @@ func (r *Report) properties(p *page) {
 			p.gap()
 			p.wrapped(fmt.Sprintf("Device %s: ", cmp.Or(d.Number, "-")), d.Name(), color.Bold)
 			p.answers(d.Answers, cl.DeviceProperties())
-			if reason := worker.Forbidden(r.Vetoes, platform.Properties, d.Properties, worker.Hardware); reason != "" {
+			if reason := facts.Forbidden(r.Vetoes, platform.Properties, d.Properties, facts.TouchHardware); reason != "" {
 				p.wrapped("  ", "nothing more was asked: "+reason)
 			}
 		}
 	}
 }
 
-func (p *page) answers(answers worker.Answers, table []cl.Property) {
+func (p *page) answers(answers facts.Answers, table []cl.Property) {
 	const column = 44
 	for _, property := range table {
 		value, answered := answers.Properties[property.Name]

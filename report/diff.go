@@ -13,8 +13,8 @@ import (
 	"github.com/fatih/color"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 )
 
@@ -31,7 +31,8 @@ type Diff struct {
 	Differences []Difference `json:"differences"`
 }
 
-type facts = map[string]string
+// summary is facts in short, by name.
+type summary = map[string]string
 
 // Compare leaves out order, and what changes from one run to the next.
 func Compare(before, after *Report) Diff {
@@ -39,7 +40,7 @@ func Compare(before, after *Report) Diff {
 	diff.add("findings", before.findingFacts(), after.findingFacts())
 	diff.add("machine", before.setupFacts(), after.setupFacts())
 	for _, pair := range pairDevices(before.devices(), after.devices()) {
-		if pair[0].Device == nil || pair[1].Device == nil {
+		if !pair[0].Known() || !pair[1].Known() {
 			diff.add("devices", presence(pair[0]), presence(pair[1]))
 		} else {
 			diff.add("device "+pair[1].Name(), deviceFacts(pair[0]), deviceFacts(pair[1]))
@@ -48,7 +49,7 @@ func Compare(before, after *Report) Diff {
 	return diff
 }
 
-func (d *Diff) add(section string, before, after facts) {
+func (d *Diff) add(section string, before, after summary) {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -59,68 +60,68 @@ func (d *Diff) add(section string, before, after facts) {
 }
 
 // devices leaves out those of trials: programs do not have them, and little was asked about them.
-func (r *Report) devices() []probe.Device {
+func (r *Report) devices() []facts.Device {
 	if r.Facts == nil {
 		return nil
 	}
-	return slices.SortedStableFunc(slices.Values(r.Listed()), func(a, b probe.Device) int {
+	return slices.SortedStableFunc(slices.Values(r.Listed()), func(a, b facts.Device) int {
 		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Properties.PCIAddress(), b.Properties.PCIAddress()))
 	})
 }
 
 // pairDevices matches by name, and what is left by type: an upgrade can rename
 // a device, and two boards have different ones.
-func pairDevices(before, after []probe.Device) (pairs [][2]probe.Device) {
-	for _, same := range []func(a, b probe.Device) bool{
-		func(a, b probe.Device) bool {
+func pairDevices(before, after []facts.Device) (pairs [][2]facts.Device) {
+	for _, same := range []func(a, b facts.Device) bool{
+		func(a, b facts.Device) bool {
 			return a.Name() == b.Name() && a.Platform.Properties.Name() == b.Platform.Properties.Name()
 		},
-		func(a, b probe.Device) bool { return a.Properties.Type() == b.Properties.Type() },
+		func(a, b facts.Device) bool { return a.Properties.Type() == b.Properties.Type() },
 	} {
-		before = slices.DeleteFunc(before, func(old probe.Device) bool {
-			i := slices.IndexFunc(after, func(d probe.Device) bool { return same(old, d) })
+		before = slices.DeleteFunc(before, func(old facts.Device) bool {
+			i := slices.IndexFunc(after, func(d facts.Device) bool { return same(old, d) })
 			if i >= 0 {
-				pairs = append(pairs, [2]probe.Device{old, after[i]})
+				pairs = append(pairs, [2]facts.Device{old, after[i]})
 				after = slices.Delete(after, i, i+1)
 			}
 			return i >= 0
 		})
 	}
 	for _, d := range before {
-		pairs = append(pairs, [2]probe.Device{d, {}})
+		pairs = append(pairs, [2]facts.Device{d, {}})
 	}
 	for _, d := range after {
-		pairs = append(pairs, [2]probe.Device{{}, d})
+		pairs = append(pairs, [2]facts.Device{{}, d})
 	}
 	return pairs
 }
 
-func presence(d probe.Device) facts {
-	if d.Device == nil {
+func presence(d facts.Device) summary {
+	if !d.Known() {
 		return nil
 	}
-	return facts{d.Name(): "on " + d.Platform.Properties.Name()}
+	return summary{d.Name(): "on " + d.Platform.Properties.Name()}
 }
 
-func (r *Report) findingFacts() facts {
+func (r *Report) findingFacts() summary {
 	titles := map[string][]string{}
 	for _, f := range r.Findings {
 		titles[f.ID] = append(titles[f.ID], string(f.Severity)+": "+f.Title)
 	}
-	all := facts{}
+	all := summary{}
 	for id, list := range titles {
 		all[id] = strings.Join(slices.Sorted(slices.Values(list)), "; ")
 	}
 	return all
 }
 
-func (r *Report) setupFacts() facts {
-	all := facts{"cldoctor": r.Tool}
+func (r *Report) setupFacts() summary {
+	all := summary{"cldoctor": r.Tool}
 	if r.Facts == nil {
 		return all
 	}
 	h := r.Host
-	maps.Copy(all, facts{
+	maps.Copy(all, summary{
 		"board": h.Board, "system": h.OS, "kernel": h.Kernel, "architecture": h.Arch, "container": h.Container, "as root": fmt.Sprint(h.Root),
 		"loader": r.Loader.Real, "loader family": string(r.Loader.Family), "loader reads": r.Loader.Reads,
 	})
@@ -150,10 +151,10 @@ func (r *Report) setupFacts() facts {
 		}
 	}
 	if r.Xclbin != nil {
-		maps.Copy(all, facts{"xclbin shell": r.Xclbin.Shell, "xclbin uuid": r.Xclbin.UUID, "xclbin tool": r.Xclbin.Tool, "xclbin target": string(r.Xclbin.Target)})
+		maps.Copy(all, summary{"xclbin shell": r.Xclbin.Shell, "xclbin uuid": r.Xclbin.UUID, "xclbin tool": r.Xclbin.Tool, "xclbin target": string(r.Xclbin.Target)})
 	}
 	if r.Run != nil {
-		maps.Copy(all, facts{"program": r.Run.Program, "program's exit status": fmt.Sprint(r.Run.ExitStatus), "program's library": r.Run.Library})
+		maps.Copy(all, summary{"program": r.Run.Program, "program's exit status": fmt.Sprint(r.Run.ExitStatus), "program's library": r.Run.Library})
 	}
 	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
 	return all
@@ -162,8 +163,8 @@ func (r *Report) setupFacts() facts {
 // fleeting are the properties that change between two runs, or tell only one card from another.
 var fleeting = []string{"*FREE_MEMORY*", "*TEMPERATURE*", "*TIMER_OFFSET*", "*_P2P_DEVICES_AMD", "*UUID*", "*LUID*", "*EXTENSIONS*"}
 
-func deviceFacts(d probe.Device) facts {
-	all := facts{"reachable": fmt.Sprint(d.Reachable()), "platform": d.Platform.Properties.Name()}
+func deviceFacts(d facts.Device) summary {
+	all := summary{"reachable": fmt.Sprint(d.Reachable()), "platform": d.Platform.Properties.Name()}
 	for _, property := range cl.DeviceProperties() {
 		name := property.Name
 		// A processor's clock is its speed of the moment.

@@ -80,7 +80,7 @@ func (all Explanations) Write(w io.Writer, format Format, style Style) error {
 func explainRule(rule *checks.Rule) Explanation {
 	return Explanation{
 		ID: rule.ID, Severity: rule.Severity, Summary: rule.Summary, Why: rule.Why, Codes: rule.Codes,
-		Remedy:   checks.Remedy{Text: rule.Advice, Commands: rule.Commands},
+		Remedy:   rule.Remedy(),
 		Messages: checks.Map(rule.Messages, func(m checks.Message) string { return strings.TrimSpace(m.Text) }),
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"cldoctor/probe/worker"
+	"cldoctor/probe/facts"
 )
 
 type junitCounts struct {
@@ -79,7 +79,7 @@ func (r *Report) writeJUnit(w io.Writer) error {
 				c, note := junitCase{Name: o.Probe}, &junitNote{Message: Plain(o.Detail)}
 				if o.Bad() && !r.Verdict.OK {
 					c.Failure = note
-				} else if o.Result != worker.Passed {
+				} else if o.Result != facts.Passed {
 					c.Skipped = note
 				}
 				all.add(strings.TrimSpace(d.Number+" "+d.Name()), c)

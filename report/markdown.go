@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
+	"cldoctor/probe/facts"
 )
 
 // markdownLimit keeps below the 65,536 characters of a GitHub issue, with room for the person's own words.
@@ -68,8 +68,8 @@ func (r *Report) markdown() string {
 	}))
 	if r.Facts != nil {
 		blocks = append(blocks, folded("Machine, loader and drivers", fenced("text", detailLimit, r.setup)))
-		for _, d := range checks.Filter(r.Devices(), func(d probe.Device) bool { return len(d.Probes) > 0 }) {
-			blocks = append(blocks, folded("Probes", fenced("text", detailLimit, func(p *page) { p.say("%s", d.Name()); probes(p, d.Device) })))
+		for _, d := range checks.Filter(r.Devices(), func(d facts.Device) bool { return len(d.Probes) > 0 }) {
+			blocks = append(blocks, folded("Probes", fenced("text", detailLimit, func(p *page) { p.say("%s", d.Name()); p.probes(d) })))
 		}
 		if !r.Request.All {
 			blocks = append(blocks, folded("Properties", fenced("text", 2*detailLimit, r.properties)))

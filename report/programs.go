@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"cldoctor/checks"
-	"cldoctor/probe/worker"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/xclbin"
 )
 
@@ -18,11 +18,11 @@ func (r *Report) programs(p *page) {
 	for _, d := range r.Programmed() {
 		status, what := checks.Works, "builds"
 		switch result := d.Program; {
-		case result.Result == worker.Skipped:
+		case result.Result == facts.Skipped:
 			status, what = checks.Untested, "skipped: "+result.Detail
 		case result.Bad():
 			status, what = checks.Fails, result.Detail
-		case result.Probe == worker.Answering:
+		case result.Probe == facts.Answering:
 			what = "loaded, and a kernel gave the right answer"
 		case r.Xclbin != nil:
 			what = "loaded; no kernel in it has an answer that cldoctor knows, so none was run"

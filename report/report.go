@@ -13,7 +13,7 @@ import (
 )
 
 // SchemaVersion changes only when a key is removed or changes its meaning.
-const SchemaVersion = 1
+const SchemaVersion = 2
 
 // Report is one JSON document.
 type Report struct {

@@ -8,26 +8,25 @@ import (
 	"unicode"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
-	"cldoctor/probe/worker"
 )
 
 const hostile = "GPU \x1b[2J\u009b1m\u202e\r\n::error::x ``` <img src=x> ]]> [a](http://b) @c"
 
 func reportOn(name string, findings int) *Report {
 	value, _ := json.Marshal(name)
-	answers := worker.Answers{Properties: cl.Properties{"CL_DEVICE_NAME": value}}
-	device := &worker.Device{Number: "0:0", Answers: answers, Probes: []worker.Outcome{{Probe: "context", Result: worker.Failed, Detail: name}}}
+	answers := facts.Answers{Properties: cl.Properties{"CL_DEVICE_NAME": value}}
+	device := &facts.DeviceRecord{Number: "0:0", Answers: answers, Probes: []facts.Outcome{{Probe: "context", Result: facts.Failed, Detail: name}}}
 	result := &checks.Result{
 		Request: checks.Request{Command: checks.CheckCommand, FailOn: checks.Error},
 		Verdict: checks.Verdict{Summary: name, Devices: []checks.DeviceVerdict{{Name: name, Status: checks.Fails}}},
-		Facts:   &probe.Facts{Host: host.System{Env: map[string]string{}}, Platforms: []*worker.Platform{{Answers: answers, Devices: []*worker.Device{device}}}},
+		Facts:   &facts.Facts{Host: host.System{Env: map[string]string{}}, Platforms: []*facts.Platform{{Answers: answers, Devices: []*facts.DeviceRecord{device}}}},
 	}
 	for range findings {
 		rule := checks.Rule{ID: "test.finding", Severity: checks.Error}
-		result.Findings = append(result.Findings, rule.Found("%s", name).Seen(name).Fix(name, "echo "+checks.Quote(name)))
+		result.Findings = append(result.Findings, rule.Found("%s", name).Seen(name).Fix(name, checks.Manual("echo %s", name)).Spelled())
 	}
 	return New(result, "test")
 }

@@ -8,12 +8,8 @@ import (
 
 	"cldoctor/checks"
 	"cldoctor/probe/cl"
-	"cldoctor/probe/worker"
+	"cldoctor/probe/facts"
 )
-
-func enum[T ~string](values ...T) *jsonschema.Schema {
-	return &jsonschema.Schema{Type: "string", Enum: checks.Map(values, func(value T) any { return string(value) })}
-}
 
 // Schema is the JSON Schema of a Report, made from its types.
 func Schema() (*jsonschema.Schema, error) {
@@ -21,20 +17,45 @@ func Schema() (*jsonschema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	schema, err := jsonschema.For[Report](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[cl.Status]():       status,
-		reflect.TypeFor[cl.Value]():        {Types: []string{"string", "integer", "boolean", "array"}},
-		reflect.TypeFor[checks.Severity](): enum(checks.Severities...),
-		reflect.TypeFor[checks.Status]():   enum(checks.Works, checks.WorksWithFaults, checks.WorksAfterFix, checks.Fails, checks.Untested),
-		reflect.TypeFor[worker.Result]():   enum(worker.Passed, worker.Failed, worker.Crashed, worker.TimedOut, worker.Skipped),
-	}})
+	special := map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[cl.Status](): status,
+		reflect.TypeFor[cl.Value]():  {Types: []string{"string", "integer", "boolean", "array"}},
+
+		reflect.TypeFor[checks.Severity]():  oneOf(checks.Severities...),
+		reflect.TypeFor[checks.Certainty](): oneOf(checks.Certainties...),
+		reflect.TypeFor[checks.Proof]():     oneOf(checks.ProofProven, checks.ProofInsufficient),
+		reflect.TypeFor[checks.Status](): oneOf(
+			checks.Works, checks.WorksWithFaults, checks.WorksAfterFix, checks.Fails, checks.Untested),
+		reflect.TypeFor[facts.Result](): oneOf(
+			facts.Passed, facts.Failed, facts.Crashed, facts.TimedOut, facts.Skipped),
+
+		reflect.TypeFor[checks.Layer](): suchAs(checks.Layers...),
+		reflect.TypeFor[checks.Reach](): suchAs(checks.Loads, checks.ListsDevice, checks.RunsKernels),
+	}
+	schema, err := jsonschema.For[Report](&jsonschema.ForOptions{TypeSchemas: special})
 	if err != nil {
 		return nil, err
 	}
 	relax(schema)
-	schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", "cldoctor report"
-	schema.Required = []string{"schema_version", "cldoctor", "request", "verdict", "findings"} // the report of a log has no facts
+	schema.Schema = "https://json-schema.org/draft/2020-12/schema"
+	schema.Title = "cldoctor report"
+	// The report of a log has no facts.
+	schema.Required = []string{"schema_version", "cldoctor", "request", "verdict", "findings"}
 	return schema, nil
+}
+
+// oneOf is a closed list of words. A word more would make older releases refuse the report.
+func oneOf[T ~string](words ...T) *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "string", Enum: untyped(words)}
+}
+
+// suchAs is a list of words to which later releases can add.
+func suchAs[T ~string](words ...T) *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "string", Examples: untyped(words)}
+}
+
+func untyped[T ~string](words []T) []any {
+	return checks.Map(words, func(word T) any { return string(word) })
 }
 
 // relax lets later releases add keys, and keeps null out of lists.

@@ -8,11 +8,9 @@ import (
 	"github.com/fatih/color"
 
 	"cldoctor/checks"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/icd"
-	"cldoctor/probe/worker"
 )
-
-var severityColors = map[checks.Severity]color.Attribute{checks.Error: color.FgRed, checks.Warning: color.FgYellow, checks.Info: color.FgCyan}
 
 func (r *Report) text(style Style) string {
 	p := &page{Style: style}
@@ -27,6 +25,7 @@ func (r *Report) text(style Style) string {
 	return p.String()
 }
 
+// notes says what the report does not cover.
 func (r *Report) notes(p *page) {
 	for _, skipped := range r.Skipped {
 		p.wrapped("skipped: ", skipped)
@@ -66,11 +65,13 @@ func (r *Report) overview(p *page) {
 	r.programs(p)
 }
 
+// machine is the line that says which machine was looked at.
 func (r *Report) machine() string {
 	h := r.Host
 	parts := []string{h.Board, h.OS, "Linux " + h.Kernel + " " + h.Machine}
 	if h.Sysroot != "" {
-		parts = []string{"The tree " + h.Sysroot, h.OS, h.Arch, "paths and commands are as on its own machine"}
+		const note = "paths are as on its own machine, and commands act on the tree from here"
+		parts = []string{"The tree " + h.Sysroot, h.OS, h.Arch, note}
 	}
 	if h.Container != "" {
 		parts = append(parts, "in "+h.Container)
@@ -78,101 +79,64 @@ func (r *Report) machine() string {
 	return strings.Join(checks.Filter(parts, func(part string) bool { return part != "" }), ", ")
 }
 
+// item is one line of the checklist, after a mark for its status.
 func (p *page) item(status checks.Status, name, text string) {
-	marks, tint := []string{"--", "-"}, color.Faint
+	mark, unicodeMark, tint := "--", "-", color.Faint
 	switch status {
 	case checks.Works:
-		marks, tint = []string{"ok", "✓"}, color.FgGreen
+		mark, unicodeMark, tint = "ok", "✓", color.FgGreen
 	case checks.Fails:
-		marks, tint = []string{"!!", "✗"}, color.FgRed
+		mark, unicodeMark, tint = "!!", "✗", color.FgRed
 	case checks.WorksAfterFix, checks.WorksWithFaults:
-		marks, tint = []string{"! ", "!"}, color.FgYellow
+		mark, unicodeMark, tint = "! ", "!", color.FgYellow
 	}
 	if p.Unicode {
-		marks = marks[1:]
+		mark = unicodeMark
 	}
-	p.wrapped(fmt.Sprintf("%s %-7s ", marks[0], name), text, tint)
+	p.wrapped(fmt.Sprintf("%s %-7s ", mark, name), text, tint)
 }
 
 func (r *Report) checklist(p *page) {
 	p.say("%s", r.machine())
 	p.gap()
-	status, version := checks.Works, ""
-	if r.Together != nil {
-		version = r.Together.LoaderVersion
-	}
-	if r.Loader.Family == icd.Stub || r.Together != nil && r.Together.Loaded == "" {
-		status = checks.Fails
-	}
-	if r.Loader.Path == "" {
-		p.item(checks.Fails, "loader", "none")
-	} else {
-		p.item(status, "loader", r.Loader.Path+": "+strings.TrimSpace(r.Loader.Family.Description()+" "+version))
-	}
+	r.loaderItem(p)
 	for _, d := range r.Verdict.Drivers {
 		p.item(d.Status, "driver", d.Name+": "+d.Detail)
 	}
 	devices := r.Devices()
 	for i, d := range r.Verdict.Devices {
-		if i < len(devices) && !r.Request.Device.Selects(devices[i]) {
+		recorded := i < len(devices) // a file that somebody has edited can lack it
+		if recorded && !r.Request.Device.Selects(devices[i]) {
 			continue
 		}
 		p.item(d.Status, cmp.Or(d.Number, "device"), d.Name+": "+d.Detail)
-		if p.Verbose && i < len(devices) {
-			probes(p, devices[i].Device)
+		if recorded && p.Verbose {
+			p.probes(devices[i])
 		}
 	}
 }
 
-func probes(p *page, d *worker.Device) {
+func (r *Report) loaderItem(p *page) {
+	if r.Loader.Path == "" {
+		p.item(checks.Fails, "loader", "none")
+		return
+	}
+	status, version := checks.Works, ""
+	if r.Together != nil {
+		version = r.Together.LoaderVersion
+	}
+	if r.Loader.Family == icd.Stub || (r.Together != nil && r.Together.Loaded == "") {
+		status = checks.Fails
+	}
+	p.item(status, "loader", r.Loader.Path+": "+strings.TrimSpace(r.Loader.Family.Description()+" "+version))
+}
+
+func (p *page) probes(d facts.Device) {
 	for _, o := range d.Probes {
 		p.wrapped(fmt.Sprintf("    %-9s ", o.Result), strings.TrimSuffix(o.Probe+": "+o.Detail, ": "))
 	}
 	if w := d.WorkGroup; w != nil {
-		p.wrapped("    measured  ", fmt.Sprintf("work-groups of up to %d run; the preferred multiple is %d", w.Runs, w.PreferredMultiple))
-	}
-}
-
-func (r *Report) finding(p *page, f checks.Finding) {
-	title := f.Title
-	if f.Suspected {
-		title = "possibly: " + title
-	}
-	label := Plain(fmt.Sprintf("%s[%s]:", f.Severity, f.ID))
-	heading := &page{Style: Style{Width: p.Width}}
-	heading.hanging("", 2, label+" "+title)
-	p.WriteString(strings.Replace(heading.String(), label, p.paint(label, severityColors[f.Severity], color.Bold), 1))
-	r.findingBody(p, f)
-}
-
-func (r *Report) findingBody(p *page, f checks.Finding) {
-	const mostEvidence, blank = 10, "        "
-	section := func(label string, lines ...string) {
-		for _, line := range lines {
-			p.wrapped(label, line, color.Faint)
-			label = blank
-		}
-	}
-	evidence := f.Evidence
-	if extra := len(evidence) - mostEvidence; extra > 1 && !p.Verbose && r.Request.Command == checks.CheckCommand {
-		evidence = append(evidence[:mostEvidence:mostEvidence], fmt.Sprintf("and %d more lines, which -v shows", extra))
-	}
-	section("  seen  ", evidence...)
-	section("  then  ", checks.Map(f.Consequences, func(c checks.Consequence) string { return c.Title })...)
-	if r.FromFile {
-		f.Remedy.Text = "(from the file) " + f.Remedy.Text
-	}
-	section("  fix   ", f.Remedy.Text)
-	for _, command := range f.Remedy.Commands {
-		p.command(len(blank)+2, command)
-	}
-	switch f.Remedy.Proof {
-	case checks.Proven:
-		section(blank, "Proven: cldoctor tried this change in a process of its own, and it works.")
-	case checks.Insufficient:
-		section(blank, "cldoctor tried this change, and it is not enough on its own.")
-	}
-	if f.Severity != checks.Info {
-		section("  more  ", "cldoctor explain "+f.ID)
+		const format = "work-groups of up to %d run; the preferred multiple is %d"
+		p.wrapped("    measured  ", fmt.Sprintf(format, w.Runs, w.PreferredMultiple))
 	}
 }

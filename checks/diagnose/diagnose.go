@@ -1,9 +1,8 @@
-// Package diagnose runs a diagnosis: it looks at the machine, lets the vendors
+// Package diagnose runs a diagnosis: it looks at a target, lets the vendors
 // veto, tries the drivers, and judges the facts.
 package diagnose
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,7 +17,6 @@ import (
 	"cldoctor/probe"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/host"
-	"cldoctor/probe/worker"
 	"cldoctor/probe/xclbin"
 )
 
@@ -27,7 +25,7 @@ type Doctor struct {
 	Vendors []*checks.Vendor
 	// Timeout bounds each step; 0 is a default that suits the step.
 	Timeout time.Duration
-	// Progress hears of each step before it starts.
+	// Progress, if set, hears of each step before it starts.
 	Progress func(subject, step string)
 }
 
@@ -40,81 +38,108 @@ func (doc Doctor) Rules() []*checks.Rule {
 	return slices.Concat(all, general.Rules, require.Rules, program.Rules, logs.Rules, rules)
 }
 
+// variables are patterns for those that every report records.
 func (doc Doctor) variables() []string {
 	names := slices.Clone(general.Variables)
 	for _, vendor := range doc.Vendors {
-		names = slices.Concat(names, vendor.Variables, vendor.CacheVariables)
+		names = slices.Concat(names, vendor.Variables, vendor.CacheVariables, vendor.Assigning)
 	}
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
-// session is one diagnosis of a live machine or tree.
+// plan is what the vendors and the request ask to be looked at.
+func (doc Doctor) plan(j judge) probe.Plan {
+	plan := probe.Plan{
+		Variables: doc.variables(), Selects: j.request.Device.Selects, Wants: j.wantsProbe,
+		Hardware: func(h host.Hardware) bool {
+			return h.Computes() || slices.ContainsFunc(doc.Vendors, func(v *checks.Vendor) bool { return v.Made(h) })
+		},
+		Settings: probe.Settings{Timeout: doc.Timeout, Progress: doc.Progress, CacheVariables: []string{"XDG_CACHE_HOME"}},
+	}
+	settings := &plan.Settings
+	if settings.Progress == nil {
+		settings.Progress = func(string, string) {}
+	}
+	for _, vendor := range doc.Vendors {
+		settings.CacheVariables = append(settings.CacheVariables, vendor.CacheVariables...)
+		plan.LoaderFolders = append(plan.LoaderFolders, vendor.LoaderFolders...)
+		for _, kind := range vendor.Drivers {
+			plan.LibraryFolders = append(plan.LibraryFolders, kind.Folders...)
+			if kind.Slow || kind.MostPieces > 0 {
+				compiler := probe.Compiler{Platform: kind.Platform, Slow: kind.Slow, MostPieces: kind.MostPieces}
+				settings.Compilers = append(settings.Compilers, compiler)
+			}
+		}
+	}
+	return plan
+}
+
+// session is one diagnosis of a target.
 type session struct {
 	*checks.Machine
-	judge
-	ctx    context.Context // a session lives for one command
-	runner *worker.Runner
+	judge judge
 }
 
-// look reads the machine's files and collects the vetoes. adjust may change the plan.
-func (doc Doctor) look(ctx context.Context, request checks.Request, adjust func(*probe.Plan)) (*session, error) {
+// look reads the target's files and collects the vetoes. adjust may change the plan.
+func (doc Doctor) look(
+	ctx context.Context, target probe.Target, request checks.Request, adjust func(*probe.Plan),
+) (*session, error) {
 	j, err := doc.newJudge(request)
 	if err != nil {
 		return nil, err
 	}
-	runner := &worker.Runner{Timeout: doc.Timeout, Progress: doc.Progress, CacheVariables: []string{"XDG_CACHE_HOME"}}
-	plan := probe.Plan{
-		Variables: doc.variables(), Runner: runner,
-		Selects: request.Device.Selects, Wants: j.wantsProbe,
-		Hardware: func(h host.Hardware) bool {
-			return h.Computes() || slices.ContainsFunc(doc.Vendors, func(v *checks.Vendor) bool { return v.Made(h) })
-		},
-	}
-	for _, vendor := range doc.Vendors {
-		runner.CacheVariables = append(runner.CacheVariables, vendor.CacheVariables...)
-		plan.LoaderFolders = append(plan.LoaderFolders, vendor.LoaderFolders...)
-		for _, kind := range checks.Filter(vendor.Kinds, func(k *checks.Kind) bool { return k.Slow || k.MostPieces > 0 }) {
-			compiler := worker.Compiler{Platform: kind.Platform, Slow: kind.Slow, MostPieces: kind.MostPieces}
-			runner.Compilers = append(runner.Compilers, compiler)
-		}
-	}
-	if adjust != nil {
-		adjust(&plan)
-	}
-	facts, err := probe.Look(ctx, plan)
+	plan := doc.plan(j)
+	adjust(&plan)
+	machine, err := probe.Look(ctx, target, plan)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{checks.NewMachine(facts, doc.Vendors), j, ctx, runner}
+	s := &session{checks.NewMachine(machine, doc.Vendors), j}
 	if !s.Running() {
 		return s, nil
 	}
-	for _, s.Vendor = range checks.Filter(doc.Vendors, func(v *checks.Vendor) bool { return v.Before != nil }) {
-		s.Vendor.Before(s.Machine)
-	}
+	s.forEachVendor(func(v *checks.Vendor) {
+		if v.Before != nil {
+			v.Before(s.Machine)
+		}
+	})
 	s.Forbid(s.vetoesUnder(s.Host.Env))
 	return s, nil
 }
 
-// conclude judges until the checks ask for nothing new. The last round then
+func (s *session) forEachVendor(do func(*checks.Vendor)) {
+	defer func() { s.Vendor = nil }()
+	for _, s.Vendor = range s.Vendors {
+		do(s.Vendor)
+	}
+}
+
+// conclude judges until the checks observe nothing new. The last round then
 // rests on the recorded facts alone, as a later recheck does.
 func (s *session) conclude() (*checks.Result, error) {
 	for {
-		asked := s.Asked
-		result := s.result(s.Machine)
-		if err := cmp.Or(context.Cause(s.ctx), s.runner.Err()); err != nil || s.Asked == asked {
+		before := s.Observations
+		result := s.judge.result(s.Machine)
+		if err := s.Err(); err != nil || s.Observations == before {
 			return result, err
 		}
 	}
 }
 
-// Check diagnoses this machine, or the tree at root. binary may be nil.
-func (doc Doctor) Check(ctx context.Context, request checks.Request, root host.Root, binary *xclbin.File) (*checks.Result, error) {
-	s, err := doc.look(ctx, request, func(plan *probe.Plan) { plan.Root = root })
+// onlySearchPath leaves out the search for toolkits' own loaders, which only check reports.
+func onlySearchPath(plan *probe.Plan) { plan.LoaderFolders = nil }
+
+// Check diagnoses a target. binary may be nil.
+func (doc Doctor) Check(
+	ctx context.Context, target probe.Target, request checks.Request, binary *xclbin.File,
+) (*checks.Result, error) {
+	s, err := doc.look(ctx, target, request, func(*probe.Plan) {})
 	if err != nil {
 		return nil, err
 	}
-	if s.Xclbin = binary; s.Running() {
+	s.Xclbin = binary
+	if s.Running() {
 		s.Survey(cl.Everything)
 		s.Exercise()
 	}
@@ -122,8 +147,8 @@ func (doc Doctor) Check(ctx context.Context, request checks.Request, root host.R
 }
 
 // Devices lists the devices, and compiles nothing.
-func (doc Doctor) Devices(ctx context.Context, request checks.Request) (*checks.Result, error) {
-	s, err := doc.look(ctx, request, func(plan *probe.Plan) { plan.LoaderFolders = nil })
+func (doc Doctor) Devices(ctx context.Context, target probe.Running, request checks.Request) (*checks.Result, error) {
+	s, err := doc.look(ctx, target, request, onlySearchPath)
 	if err != nil {
 		return nil, err
 	}
@@ -135,25 +160,24 @@ func (doc Doctor) Devices(ctx context.Context, request checks.Request) (*checks.
 	return s.conclude()
 }
 
-// Log explains a log, without looking at this machine.
+// Log explains a log, without looking at any machine.
 func (doc Doctor) Log(log io.Reader) (*checks.Result, error) {
 	findings, err := logs.Explain(log, doc.Rules())
-	result := &checks.Result{Request: checks.Request{Command: checks.ExplainCommand, FailOn: checks.Error}, Findings: findings}
-	result.Verdict = verdict(nil, result)
+	request := checks.Request{Command: checks.ExplainCommand, FailOn: checks.Error}
+	result := &checks.Result{Request: request, Findings: findings}
+	result.Verdict = logVerdict(result)
 	return result, err
 }
 
 // Recheck judges saved facts again with today's rules.
 func (doc Doctor) Recheck(saved *checks.Result) (*checks.Result, error) {
 	if saved.Facts == nil {
-		return nil, errNoFacts
+		return nil, errors.New("this report of a log holds no facts to judge again")
 	}
-	// A finding that the request names may have been renamed since.
+	// A finding that the request names may have been renamed since, so the request is not validated.
 	j, err := doc.judgeOf(saved.Request)
 	if err != nil {
 		return nil, err
 	}
 	return j.result(checks.NewMachine(probe.Replay(saved.Facts), doc.Vendors)), nil
 }
-
-var errNoFacts = errors.New("this report of a log holds no facts to judge again")

@@ -2,7 +2,7 @@ package diagnose
 
 import (
 	"context"
-	"os"
+	"maps"
 	"slices"
 
 	"cldoctor/checks"
@@ -10,24 +10,29 @@ import (
 	"cldoctor/probe"
 	"cldoctor/probe/battery"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
-	"cldoctor/probe/trace"
-	"cldoctor/probe/worker"
 	"cldoctor/probe/xclbin"
 )
 
-func onlyFresh(probe string) bool { return probe == battery.Context || probe == battery.Fresh }
+// onlyCompiler runs no probe but the one that tells a broken compiler from a broken kernel.
+func onlyCompiler(plan *probe.Plan) {
+	plan.Wants = func(probe string) bool { return probe == battery.Context || probe == battery.Fresh }
+}
 
 // Build compiles a person's source on each device.
-func (doc Doctor) Build(ctx context.Context, request checks.Request, source *probe.Source) (*checks.Result, error) {
-	s, err := doc.look(ctx, request, func(plan *probe.Plan) { plan.Wants = onlyFresh })
+func (doc Doctor) Build(
+	ctx context.Context, target probe.Running, request checks.Request, source *facts.Source,
+) (*checks.Result, error) {
+	s, err := doc.look(ctx, target, request, onlyCompiler)
 	if err != nil {
 		return nil, err
 	}
 	s.Source = source
 	s.Survey(cl.Everything)
 	for _, d := range s.Selected() {
-		if s.TryProgram(d, source.Program); d.Program.Bad() && d.Program.Result != worker.TimedOut {
+		s.TryProgram(d, source.Program)
+		if d.Program.Bad() && d.Program.Result != facts.TimedOut {
 			s.TryCompiler(d)
 		}
 	}
@@ -35,19 +40,26 @@ func (doc Doctor) Build(ctx context.Context, request checks.Request, source *pro
 }
 
 // Xclbin holds a binary against the cards, and loads it into one if the request says so.
-func (doc Doctor) Xclbin(ctx context.Context, request checks.Request, binary *xclbin.File) (*checks.Result, error) {
-	s, err := doc.look(ctx, request, func(plan *probe.Plan) { plan.Wants = onlyFresh })
+func (doc Doctor) Xclbin(
+	ctx context.Context, target probe.Running, request checks.Request, binary *xclbin.File,
+) (*checks.Result, error) {
+	s, err := doc.look(ctx, target, request, onlyCompiler)
 	if err != nil {
 		return nil, err
 	}
-	if s.Xclbin = binary; request.Load {
-		s.Survey(cl.Everything)
-		for _, s.Vendor = range checks.Filter(doc.Vendors, func(v *checks.Vendor) bool { return v.Load != nil }) {
-			if d, job, found := s.Vendor.Load(s.Machine, s.Selected()); found {
-				s.TryProgram(d, job)
-			}
-		}
+	s.Xclbin = binary
+	if !request.Load {
+		return s.conclude()
 	}
+	s.Survey(cl.Everything)
+	s.forEachVendor(func(v *checks.Vendor) {
+		if v.Load == nil {
+			return
+		}
+		if d, job, found := v.Load(s.Machine, s.Selected()); found {
+			s.TryProgram(d, job)
+		}
+	})
 	return s.conclude()
 }
 
@@ -61,70 +73,83 @@ type Launch struct {
 
 // Run runs a program and explains its failures. afterwards gives the context for
 // what follows the program, whose own signals must not cancel that.
-func (doc Doctor) Run(request checks.Request, launch Launch, afterwards func() context.Context) (*checks.Result, error) {
-	s, err := doc.look(context.Background(), request, func(plan *probe.Plan) { plan.LoaderFolders = nil })
+func (doc Doctor) Run(
+	target probe.Running, request checks.Request, launch Launch, afterwards func() context.Context,
+) (*checks.Result, error) {
+	s, err := doc.look(context.Background(), target, request, onlySearchPath)
 	if err != nil {
 		return nil, err
 	}
-	options := trace.Options{Command: launch.Command, Timeout: doc.Timeout, Variables: doc.variables()}
+	job := probe.ProgramRun{Command: launch.Command, Timeout: doc.Timeout, Variables: s.Lookups.Variables}
+	withheld := &facts.Run{Program: launch.Command[0], Withheld: true}
 	if launch.Simulate {
-		if options.Simulator = trace.FindSimulator(); options.Simulator == "" {
-			s.Run = &trace.Run{Program: launch.Command[0], Withheld: true, Simulation: &trace.Simulation{Missing: true}}
+		job.Simulator = target.Simulator()
+		if job.Simulator == "" {
+			s.Run, withheld.Simulation = withheld, &facts.Simulation{Missing: true}
 			return s.conclude()
 		}
 	}
 	if !launch.Force {
-		env := withAssignments(s.Host.Env, launch.Command, doc.variables())
-		simulated := launch.Simulate && s.staysOnSimulator(launch.Command[0])
-		if !simulated && s.endangered(launch.Command, env) {
-			s.Run = &trace.Run{Program: launch.Command[0], Withheld: true}
+		env := withAssignments(s.Host.Env, launch.Command, job.Variables)
+		simulated := launch.Simulate && s.staysOnSimulator(target, launch.Command[0])
+		if !simulated && s.endangered(target, launch.Command, env) {
+			s.Run = withheld
 			return s.concludeUnder(env)
 		}
-		options.Guard = s.guard()
+		if s.mayVeto() {
+			job.Forbidden = s.forbidden
+		}
 	}
-	run, err := trace.Start(options)
+	run, err := target.Run(job)
 	if err != nil {
 		return nil, err
 	}
-	failures := program.Failures(run)
+
 	s.Run = run
-	if refusal, found := checks.First(failures, trace.Failure.Vetoed); found && run.Refused > 0 {
+	failures := program.Failures(run)
+	if refusal, found := checks.First(failures, facts.Failure.Vetoed); found && run.Refused > 0 {
 		return s.concludeUnder(refusal.Environment)
 	}
-	hung := slices.ContainsFunc(failures, trace.Failure.Hung)
-	if launch.Simulate || hung || len(failures) == 0 && !launch.Describe {
+	hung := slices.ContainsFunc(failures, facts.Failure.Hung)
+	if launch.Simulate || hung || (len(failures) == 0 && !launch.Describe) {
 		return s.conclude()
 	}
+	if len(failures) > 0 {
+		target = asProgramHadIt(target, job.Variables, failures[0].Environment)
+	}
 	doc.Timeout = 0 // it was meant for the program's calls
-	return doc.afterRun(afterwards(), request, run, failures)
+	return doc.afterRun(afterwards(), target, request, run)
 }
 
-// afterRun tests as much of the machine as the first failure calls for, with the
-// library and the variables that the program had.
-func (doc Doctor) afterRun(ctx context.Context, request checks.Request, run *trace.Run, failures []trace.Failure) (*checks.Result, error) {
-	need, first := program.Nothing, trace.Failure{}
-	if len(failures) > 0 {
-		first = failures[0]
-		need = program.NeedOf(first)
-		for name := range host.Root("").Describe(doc.variables()).Env {
-			_ = os.Unsetenv(name) // the names are valid
-		}
-		for name, value := range first.Environment {
-			_ = os.Setenv(name, value)
-		}
+// asProgramHadIt is the target with a process's own values for the variables that match the patterns.
+func asProgramHadIt(target probe.Running, patterns []string, own map[string]string) probe.Running {
+	env := maps.Clone(target.Environment())
+	maps.DeleteFunc(env, func(name, _ string) bool { return host.Matches(name, patterns...) })
+	maps.Copy(env, own)
+	return target.With(env)
+}
+
+// afterRun tests as much of the machine as the first failure calls for, with the library that the program had.
+func (doc Doctor) afterRun(
+	ctx context.Context, target probe.Running, request checks.Request, run *facts.Run,
+) (*checks.Result, error) {
+	need, first := program.Nothing, facts.Failure{}
+	if failures := program.Failures(run); len(failures) > 0 {
+		need, first = program.NeedOf(failures[0]), failures[0]
 	}
-	s, err := doc.look(ctx, request, func(plan *probe.Plan) {
+	s, err := doc.look(ctx, target, request, func(plan *probe.Plan) {
 		plan.Library = run.Library
-		plan.Selects = func(d probe.Device) bool { return need == program.Machine || program.RanOn(first, d) }
+		plan.Selects = func(d facts.Device) bool { return need == program.Machine || program.RanOn(first, d) }
 		if need == program.Compiler {
-			plan.Wants = onlyFresh
+			onlyCompiler(plan)
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
 	s.Run = run
-	if s.Survey(cl.Everything); need != program.Nothing {
+	s.Survey(cl.Everything)
+	if need != program.Nothing {
 		s.Exercise()
 	}
 	return s.conclude()

@@ -18,7 +18,8 @@ type selection struct {
 }
 
 func newSelection(request checks.Request, rules []*checks.Rule, measures bool) selection {
-	return selection{request.Only, request.Skip, request.Quick, measures, checks.Map(rules, func(r *checks.Rule) string { return r.ID })}
+	ids := checks.Map(rules, func(r *checks.Rule) string { return r.ID })
+	return selection{request.Only, request.Skip, request.Quick, measures, ids}
 }
 
 // named reports whether name is one of the terms, or lies below one.
@@ -36,19 +37,24 @@ func namesAny(term string, names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return named(name, term) })
 }
 
+func groupOf(name string) string {
+	group, _, _ := strings.Cut(name, ".")
+	return group
+}
+
 func (s selection) validate() error {
 	for _, term := range slices.Concat(s.only, s.skip) {
 		names := slices.Concat(s.ids, battery.Probes())
 		if namesAny(term, names) {
 			continue
 		}
-		group, _, _ := strings.Cut(strings.ToLower(term), ".")
-		choices := checks.Filter(names, func(name string) bool { return named(name, group) })
+		choices := checks.Filter(names, func(name string) bool { return named(name, groupOf(term)) })
 		if len(choices) == 0 {
-			choices = checks.Map(names, func(name string) string { group, _, _ := strings.Cut(name, "."); return group })
+			choices = checks.Map(names, groupOf)
 		}
 		slices.Sort(choices)
-		return fmt.Errorf("%q names no finding or probe; the choices are %s", term, strings.Join(slices.Compact(choices), ", "))
+		choices = slices.Compact(choices)
+		return fmt.Errorf("%q names no finding or probe; the choices are %s", term, strings.Join(choices, ", "))
 	}
 	return nil
 }
@@ -57,7 +63,10 @@ var (
 	// fromFiles are the findings that need no kernel to be run.
 	fromFiles = []string{"loader", "icd", "library", "node", "hardware", "opencl", "platform"}
 	// fromProbes are the findings that report a probe's failure.
-	fromProbes = []string{"context", "buffer", "kernel", "vector", "workgroup", "driver.crash", "driver.exit", "driver.hang", "driver.intermittent", "limit"}
+	fromProbes = []string{
+		"context", "buffer", "kernel", "vector", "workgroup", "limit",
+		"driver.crash", "driver.exit", "driver.hang", "driver.intermittent",
+	}
 )
 
 // isQuick picks what --quick runs: a new kernel, and work of realistic size through the driver's real cache.
@@ -70,15 +79,20 @@ func (s selection) wantsProbe(probe string) bool {
 	if named(probe, s.skip...) || (s.quick && !s.isQuick(probe)) {
 		return false
 	}
-	return len(s.only) == 0 || named(probe, s.only...) || slices.ContainsFunc(s.only, func(term string) bool {
-		return !namesAny(term, battery.Probes()) && slices.ContainsFunc(s.ids, func(id string) bool { return named(id, term) && !named(id, fromFiles...) })
-	})
+	return len(s.only) == 0 || named(probe, s.only...) || slices.ContainsFunc(s.only, s.needsProbes)
+}
+
+func namesProbe(term string) bool { return namesAny(term, battery.Probes()) }
+
+// needsProbes reports whether a term names findings that rest on the whole battery.
+func (s selection) needsProbes(term string) bool {
+	restsOnProbes := func(id string) bool { return named(id, term) && !named(id, fromFiles...) }
+	return !namesProbe(term) && slices.ContainsFunc(s.ids, restsOnProbes)
 }
 
 func (s selection) wantsFinding(id string) bool {
 	// A probe that was asked for must not fail unreported, and neither must a requirement.
-	implied := id == require.UnmetID || id == noMatch.ID ||
-		named(id, fromProbes...) && slices.ContainsFunc(s.only, func(term string) bool { return namesAny(term, battery.Probes()) })
+	implied := id == require.UnmetID || (named(id, fromProbes...) && slices.ContainsFunc(s.only, namesProbe))
 	return !named(id, s.skip...) && (len(s.only) == 0 || named(id, s.only...) || implied)
 }
 
@@ -87,8 +101,8 @@ func (s selection) wantsFileCheck() bool {
 	return slices.ContainsFunc(s.ids, func(id string) bool { return named(id, fromFiles...) && s.wantsFinding(id) })
 }
 
-// apply folds the selected findings, and says what was left out.
-func (s selection) apply(findings []checks.Finding) (kept []checks.Finding, skipped []string) {
+// leftOut says what the flags leave unchecked.
+func (s selection) leftOut() (skipped []string) {
 	if s.quick {
 		skipped = append(skipped, "the probes of single features (--quick)")
 	}
@@ -98,10 +112,5 @@ func (s selection) apply(findings []checks.Finding) (kept []checks.Finding, skip
 	if len(s.skip) > 0 {
 		skipped = append(skipped, strings.Join(s.skip, ", ")+" (--skip)")
 	}
-	for _, f := range checks.Fold(findings) {
-		if !s.wantsFinding(f.ID) && f.Severity != checks.Info {
-			skipped = append(skipped, fmt.Sprintf("%s[%s]: %s", f.Severity, f.ID, f.Title))
-		}
-	}
-	return checks.Fold(checks.Filter(findings, func(f checks.Finding) bool { return s.wantsFinding(f.ID) })), skipped
+	return skipped
 }

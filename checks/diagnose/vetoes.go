@@ -8,26 +8,30 @@ import (
 	"strings"
 
 	"cldoctor/checks"
+	"cldoctor/probe"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 	"cldoctor/probe/library"
-	"cldoctor/probe/trace"
-	"cldoctor/probe/worker"
 )
 
 // vetoesUnder asks the vendors what a process with these variables must not do.
-func (s *session) vetoesUnder(env map[string]string) (vetoes []worker.Veto) {
+// A panic here is not caught, since it would lift a veto.
+func (s *session) vetoesUnder(env map[string]string) (vetoes []facts.Veto) {
 	own := s.Host.Env
 	defer func() { s.Host.Env = own }()
 	s.Host.Env = env
-	for _, s.Vendor = range checks.Filter(s.Vendors, func(v *checks.Vendor) bool { return v.Vetoes != nil }) {
-		vetoes = append(vetoes, s.Vendor.Vetoes(s.Machine)...)
-	}
+	s.forEachVendor(func(v *checks.Vendor) {
+		if v.Vetoes != nil {
+			vetoes = append(vetoes, v.Vetoes(s.Machine)...)
+		}
+	})
 	return vetoes
 }
 
 // forbidden names the platforms on which a launch could do harm under these variables.
 func (s *session) forbidden(env map[string]string) []string {
-	return checks.Map(checks.Filter(s.vetoesUnder(env), worker.Veto.Wedges), func(v worker.Veto) string { return v.Platform })
+	harmful := checks.Filter(s.vetoesUnder(env), facts.Veto.Wedges)
+	return checks.Map(harmful, func(v facts.Veto) string { return v.Platform })
 }
 
 // concludeUnder explains a withheld program by the variables that it had, or would have had.
@@ -37,13 +41,10 @@ func (s *session) concludeUnder(env map[string]string) (*checks.Result, error) {
 	return s.conclude()
 }
 
-// guard stops the launches that only show once a program runs. It is nil where there is nothing to veto.
-func (s *session) guard() *trace.Guard {
-	mayVeto := func(v *checks.Vendor) bool { return v.Vetoes != nil && len(s.HardwareOf(v)) > 0 }
-	if !slices.ContainsFunc(s.Vendors, mayVeto) && len(s.forbidden(s.Host.Env)) == 0 {
-		return nil
-	}
-	return &trace.Guard{Forbidden: s.forbidden, Own: s.Host.Env}
+// mayVeto reports whether any process of a program could meet a veto, with whatever variables.
+func (s *session) mayVeto() bool {
+	couldVeto := func(v *checks.Vendor) bool { return v.Vetoes != nil && len(s.HardwareOf(v)) > 0 }
+	return slices.ContainsFunc(s.Vendors, couldVeto) || len(s.forbidden(s.Host.Env)) > 0
 }
 
 var assignment = regexp.MustCompile(`(?:^|[\s;&|(])(\w+)=("[^"]*"|'[^']*'|[^\s;&|)]*)`)
@@ -61,14 +62,14 @@ func withAssignments(env map[string]string, command, patterns []string) map[stri
 }
 
 // endangered reports whether a command could reach a driver whose kernels a veto forbids.
-func (s *session) endangered(command []string, env map[string]string) bool {
+func (s *session) endangered(target probe.Running, command []string, env map[string]string) bool {
 	forbidden := s.forbidden(env)
-	return slices.ContainsFunc(s.Kinds, func(kind *checks.Kind) bool {
+	return slices.ContainsFunc(s.Kinds, func(kind *checks.DriverKind) bool {
 		if !slices.Contains(forbidden, kind.Platform) {
 			return false
 		}
-		words := slices.Concat(command, s.Library(trace.Locate(command[0])).Dependencies)
-		named := slices.ContainsFunc(words, func(word string) bool {
+		path, _ := target.Command(command[0])
+		named := slices.ContainsFunc(slices.Concat(command, s.Library(path).Dependencies), func(word string) bool {
 			return s.KindOfLibrary(word[strings.LastIndexByte(word, '=')+1:]) == kind
 		})
 		// On the hardware that it is meant for, a program can also open it by name.
@@ -79,10 +80,10 @@ func (s *session) endangered(command []string, env map[string]string) bool {
 
 // staysOnSimulator reports whether a program is sure to get the preloaded simulator: it
 // links OpenCL itself. A script, sudo or any other wrapper can drop or replace the preload.
-func (s *session) staysOnSimulator(program string) bool {
-	path := trace.Locate(program)
+func (s *session) staysOnSimulator(target probe.Running, program string) bool {
+	path, privileged := target.Command(program)
 	linksOpenCL := slices.ContainsFunc(s.Library(path).Dependencies, func(dependency string) bool {
 		return strings.HasPrefix(filepath.Base(dependency), "libOpenCL.so") || s.KindOfLibrary(dependency) != nil
 	})
-	return linksOpenCL && !trace.Privileged(path) && library.Interpreter("", path) != ""
+	return linksOpenCL && !privileged && library.Interpreter(target.Files(), path) != ""
 }

@@ -1,24 +1,44 @@
 // Package general holds the checks that are the same for every vendor.
 package general
 
-import "cldoctor/checks"
+import (
+	"path/filepath"
+
+	"cldoctor/checks"
+	"cldoctor/probe/cl"
+)
 
 // Rules are this package's findings.
 var Rules checks.Rules
 
-// Files are the checks that need only files, and so work on a tree that is not running.
-var Files = []checks.Check{
-	NoLoader, developmentLink, shadowedLoader, loaderSymbols, icdFiles, hiddenDrivers, filenamesVariable,
-	otherLoaders, foreignLibraries, libraries, unregistered,
+// Checks are its checks, in no particular order.
+var Checks = []*checks.Check{
+	loaderCheck, developmentLinkCheck, shadowCheck, loaderVersionCheck, copiesCheck,
+	folderCheck, filenamesCheck, defaultPlatformCheck, layerCheck,
+	entryCheck, unregisteredCheck,
+	libraryCheck, foreignLibraryCheck, runtimeLibraryCheck,
+	kernelDriverCheck, nodeCheck, coverageCheck,
+	messageCheck, kernelMessageCheck,
+	driverCheck, entryPointCheck, droppedCheck, clashCheck,
+	probeCheck, intermittentCheck, workGroupCheck, deviceCheck, anyDeviceCheck,
 }
 
-// Causes follow Files on a running machine.
-var Causes = []checks.Check{
-	defaultPlatform, layers, companions, kernelHeard, kernelDrivers, nodes, heard, notICD, dropped, clash,
+var noPlatform = []cl.Status{cl.PlatformNotFound}
+
+const reportIt = "Update the driver. If it stays so, send its maker the report from: cldoctor check -o report.json"
+
+// one is a check's result when it has a single finding.
+func one(f checks.Finding) []checks.Finding { return []checks.Finding{f} }
+
+// printed is a driver's output as evidence.
+func printed(output string) []string {
+	if output == "" {
+		return nil
+	}
+	return []string{"the driver printed:", checks.Indent(output)}
 }
 
-// Glance is for a mere listing, which says that something is wrong and leaves the why to check.
-var Glance = []checks.Check{NoLoader, driverFaults, emptyList}
-
-// Symptoms come last, so that they fold under whatever explains them.
-var Symptoms = []checks.Check{driverFaults, intermittentFailures, failedProbes, unusable, workGroups, limits, unusedHardware, NoDevice}
+// list is the elements of a variable that holds several, between colons.
+func list(m *checks.Machine, variable string) []string {
+	return checks.Filter(filepath.SplitList(m.Getenv(variable)), func(element string) bool { return element != "" })
+}

@@ -5,66 +5,88 @@ import (
 	"strings"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
 	"cldoctor/probe/battery"
-	"cldoctor/probe/worker"
+	"cldoctor/probe/facts"
+	"cldoctor/probe/host"
 )
 
-// heard raises a vendor's finding when a troubled driver of theirs prints its message.
-func heard(m *checks.Machine) (found []checks.Finding) {
-	for _, d := range m.Drivers {
+// These checks raise a vendor's rule when one of its Sure messages turns up.
+
+var messageCheck = &checks.Check{
+	Name: "message", Needs: checks.NeedsDrivers, Run: messages, Borrows: true,
+}
+
+func messages(m *checks.Machine) []checks.Finding {
+	found := checks.Each(m, m.Drivers, func(d *facts.Driver) []checks.Finding {
 		kind := m.KindOf(d)
-		if kind == nil || !m.Ailing(d) && (len(m.DevicesOf(d)) > 0 || m.AnyReachable()) {
-			continue
+		leavesNoDevice := len(m.DevicesOf(d)) == 0 && !m.AnyReachable()
+		if kind == nil || (!m.DriverFails(d) && !leavesNoDevice) {
+			return nil
 		}
-		said := m.Said(d)
-		if len(d.Faults) == 0 && slices.ContainsFunc(m.DevicesOf(d), probe.Device.RunsKernels) {
-			said = withoutLinesOf(said, d.Output) // what it prints at every start did not keep it from working
+		return checks.Map(overhear(*kind.Vendor().Rules, complaints(m, d)), func(f checks.Finding) checks.Finding {
+			if f.Certainty == checks.Observed {
+				return f.At(checks.Setup.OfDriver(d))
+			}
+			return f.At(checks.Driver.OfDriver(d))
+		})
+	})
+	for _, d := range m.Devices() {
+		if kind := m.KindOfDevice(d); d.Trial != nil && kind != nil {
+			for _, f := range overhear(*kind.Vendor().Rules, checks.OutputOn(d)) {
+				found = append(found, weigh(m, d, f).At(checks.Device.OfDevice(d)))
+			}
 		}
-		if kind.Verbose != nil && d.Loaded != "" && len(m.DevicesOf(d)) == 0 && m.Awaited(kind) {
-			said = append(said, m.Try(checks.With(probe.Change{Driver: d.File(), ListOnly: true}, kind.Verbose)).Output)
-		}
-		found = append(found, listen(kind.Vendor(), said, func(f checks.Finding, _ *checks.Rule) (checks.Finding, bool) {
-			return f.About(checks.OfDriver(d)).Explaining(m.Behind(d)...), true
-		})...)
-	}
-	for _, d := range checks.Filter(m.Devices(), func(d probe.Device) bool { return d.Trial != nil && m.KindOfDevice(d) != nil }) {
-		found = append(found, listen(m.KindOfDevice(d).Vendor(), checks.SaidOn(d), func(f checks.Finding, _ *checks.Rule) (checks.Finding, bool) {
-			return weigh(m, d, f).About(checks.OfDevice(d)).Explaining(checks.OfDevice(d)), true
-		})...)
 	}
 	return found
 }
 
-func withoutLinesOf(texts []string, other string) []string {
-	usual := strings.Split(other, "\n")
-	return checks.Filter(strings.Split(strings.Join(texts, "\n"), "\n"), func(line string) bool { return !slices.Contains(usual, line) })
+// complaints is what a failing driver has to say, if need be after it is asked to say more.
+func complaints(m *checks.Machine, d *facts.Driver) []string {
+	kind, devices, output := m.KindOf(d), m.DevicesOf(d), m.OutputOf(d)
+	if len(d.Faults) == 0 && slices.ContainsFunc(devices, facts.Device.RunsKernels) {
+		// What it prints at every start did not keep it from working.
+		usual := strings.Split(d.Output, "\n")
+		lines := strings.Split(strings.Join(output, "\n"), "\n")
+		output = checks.Filter(lines, func(line string) bool { return !slices.Contains(usual, line) })
+	}
+	if kind.Verbose != nil && d.Loaded != "" && len(devices) == 0 && m.HasUnusedHardware(kind) {
+		verbose := facts.Change{Driver: d.File(), ListOnly: true, Set: kind.Verbose}
+		m.Known(func() { output = append(output, m.Try(verbose).Output) })
+	}
+	return output
 }
 
-// kernelHeard does the same for the kernel log, where hardware is in trouble.
-func kernelHeard(m *checks.Machine) (found []checks.Finding) {
-	for _, h := range needy(m) {
+var kernelMessageCheck = &checks.Check{
+	Name: "kernel-message", Needs: checks.NeedsDrivers, Run: kernelMessages, Borrows: true,
+}
+
+func kernelMessages(m *checks.Machine) []checks.Finding {
+	return checks.Each(m, notWorking(m), func(h host.Hardware) (found []checks.Finding) {
 		vendor := m.Owner(h)
-		ranKernels := slices.ContainsFunc(m.DevicesOn(h), func(d probe.Device) bool { return d.Outcome(battery.Context).Result == worker.Passed })
-		found = append(found, listen(vendor, m.KernelLog(vendor.KernelWords...), func(f checks.Finding, rule *checks.Rule) (checks.Finding, bool) {
-			if rule.AtRunTime { // graphics programs leave the same lines
-				return f.Guess(), ranKernels
-			}
-			return f.About(checks.OfHardware(h)).Explaining(m.Blocks(h)...), true
-		})...)
-	}
-	return found
+		log := m.KernelLog(vendor.KernelWords...)
+		ofInstallation := checks.Filter(*vendor.Rules, func(rule *checks.Rule) bool { return !rule.AtRunTime })
+		for _, f := range overhear(ofInstallation, log) {
+			found = append(found, f.At(checks.KernelDriver.OfHardware(h)))
+		}
+		opened := func(d facts.Device) bool { return d.Outcome(battery.Context).Result == facts.Passed }
+		if !slices.ContainsFunc(m.DevicesOn(h), opened) {
+			return found
+		}
+		ofKernels := checks.Filter(*vendor.Rules, func(rule *checks.Rule) bool { return rule.AtRunTime })
+		for _, f := range overhear(ofKernels, log) {
+			found = append(found, f.Guess()) // graphics programs leave the same lines
+		}
+		return found
+	})
 }
 
-// listen returns the vendor's first finding that texts bear out and that complete accepts.
-func listen(vendor *checks.Vendor, texts []string, complete func(checks.Finding, *checks.Rule) (checks.Finding, bool)) []checks.Finding {
+// overhear gives a finding for each rule that texts bear out.
+func overhear(rules []*checks.Rule, texts []string) (found []checks.Finding) {
 	const most = 4
-	for _, rule := range *vendor.Rules {
-		if lines := rule.Heard(texts...); len(lines) > 0 && !rule.InSource {
-			if f, ok := complete(rule.Holds().Seen(lines[:min(most, len(lines))]...), rule); ok {
-				return []checks.Finding{f}
-			}
+	for _, rule := range rules {
+		if lines := rule.Signs(texts...); len(lines) > 0 && !rule.InSource {
+			found = append(found, rule.Finding().Seen(lines[:min(most, len(lines))]...).Overheard())
 		}
 	}
-	return nil
+	return found
 }

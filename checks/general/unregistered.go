@@ -1,49 +1,96 @@
 package general
 
 import (
-	"cmp"
 	"slices"
 
 	"cldoctor/checks"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/icd"
 )
 
 var icdUnregistered = Rules.Add(checks.Rule{
-	ID: "icd.unregistered", Severity: checks.Warning, Usual: true, Summary: "a driver is installed, and no .icd file names it",
-	Why: "The loader knows only the drivers that a file in its vendors folder names. Containers, board images and installers " +
-		"often bring the library without that file.",
-	Advice: "Register the driver.", Codes: noPlatform,
+	ID: "icd.unregistered", Severity: checks.Warning, Generic: true, Usual: true,
+	Summary: "a driver is installed, and no .icd file names it",
+	Why: "The loader knows only the drivers that a file in its vendors folder names. Containers, board images " +
+		"and installers often bring the library without that file.",
+	Advice:   "Register the driver.",
+	Codes:    noPlatform,
 	Messages: []checks.Message{checks.Hint("Failed to find ").Where(`Failed to find \w+ platform`)},
 })
 
-func unregistered(m *checks.Machine) (found []checks.Finding) {
+var unregisteredCheck = &checks.Check{
+	Name: "unregistered", Needs: checks.NeedsFiles, Run: unregistered,
+	Rules: []*checks.Rule{icdUnregistered},
+}
+
+func unregistered(m *checks.Machine) []checks.Finding {
 	if !m.Loader.LoadsDrivers() {
 		return nil
 	}
-	for _, kind := range m.Kinds {
-		named := func(e icd.Entry) bool { return m.KindOfLibrary(cmp.Or(e.Meant(), string(e.Name))) == kind }
-		if kind.ICDFile == "" || len(m.DriversOf(kind)) > 0 || slices.ContainsFunc(m.Loader.Entries, named) || len(m.OnDisk(kind)) == 0 {
-			continue
+	return checks.Each(m, m.Kinds, func(kind *checks.DriverKind) []checks.Finding {
+		if kind.ICDFile == "" || len(m.DriversOf(kind)) > 0 || namesKind(m, m.Loader.Registry, kind) {
+			return nil
 		}
-		if m.Loader.Variable != "" && slices.ContainsFunc(m.Registry(m.Loader.Folder).Entries, named) {
-			continue
+		path, exists := checks.First(m.OnDisk(kind), m.OffersICD)
+		if !exists || (m.Loader.Variable != "" && namesKind(m, m.Registry(m.Loader.Folder), kind)) {
+			return nil
 		}
-		path, isDriver := checks.First(m.OnDisk(kind), m.OffersICD)
-		if !isDriver {
-			continue
-		}
-		f := icdUnregistered.Found("%s is installed, and no .icd file names it", kind.Name).
-			Seenf("%s exists", path).Run(m.Register(path)...).About(checks.OfKind(kind))
-		if m.Wanted(kind) {
-			f = revive(m, f, path)
-		}
-		if f.Remedy.Proof != checks.Proven && !m.Awaited(kind) && (m.Running() || len(m.Drivers) > 0) {
-			f = icdUnregistered.Found("%s is installed, and not registered", kind.Name).Seenf("%s exists", path).About(checks.OfKind(kind)).
-				Fix("No hardware here is waiting for it, so it was not tried. To see whether it would work, without registering it:",
-					"OCL_ICD_VENDORS="+checks.Quote(path)+" cldoctor check").
-				As(checks.Info)
-		}
-		found = append(found, f)
+		return one(unregisteredLibrary(m, kind, path))
+	})
+}
+
+// namesKind reports whether some entry is meant for a kind of driver. If that is faulty, it has a finding of its own.
+func namesKind(m *checks.Machine, registry icd.Registry, kind *checks.DriverKind) bool {
+	return slices.ContainsFunc(registry.Entries, func(entry icd.Entry) bool {
+		names := append(entry.Names(), string(entry.Name))
+		return slices.ContainsFunc(names, func(name string) bool { return m.KindOfLibrary(name) == kind })
+	})
+}
+
+func unregisteredLibrary(m *checks.Machine, kind *checks.DriverKind, path string) checks.Finding {
+	f := icdUnregistered.Found("%s is installed, and no .icd file names it", kind.Name).Seenf("%s exists", path)
+	f = f.FixBy(checks.Register{Library: path})
+	if m.WorthTrying(kind) {
+		f = registering(m, f, path)
+	} else {
+		f = f.At(checks.Registration.OfKind(kind))
 	}
-	return found
+	treesOnlyDriver := !m.Running() && len(m.Drivers) == 0
+	if f.Remedy.Proof == checks.ProofProven || m.HasUnusedHardware(kind) || treesOnlyDriver {
+		return f
+	}
+	f = icdUnregistered.Found("%s is installed, and not registered", kind.Name).Seenf("%s exists", path).As(checks.Info)
+	f = f.Fix("No hardware here is waiting for it. To see whether it would work, without registering it:",
+		checks.Manual("OCL_ICD_VENDORS=%s cldoctor check", path))
+	return f.RemarkOn(checks.Registration.OfKind(kind))
+}
+
+// registering completes and tries a remedy that gets libraries loaded.
+func registering(m *checks.Machine, f checks.Finding, paths ...string) checks.Finding {
+	wanted := false
+	for _, path := range paths {
+		f = f.At(m.RegistrationOf(path))
+		kind := m.KindOfLibrary(path)
+		wanted = wanted || kind == nil || m.HasUnusedHardware(kind)
+		if kind == nil || kind.Needs == nil {
+			continue
+		}
+		if actions := kind.Needs(m, path); len(actions) > 0 {
+			f = f.AlsoBy(actions...).Advise("From then on every OpenCL program needs its variable, " +
+				"so set that for logins (/etc/environment) and services too.")
+		}
+	}
+
+	var trial *facts.Trial
+	m.Known(func() { trial = m.TrialOf(f, m.NewDevice()) })
+	if len(trial.Faults) > 0 && !trial.Faults[0].FromOutside() {
+		f = f.Seen("once the loader has it, programs end with "+trial.Faults[0].String(), checks.Indent(trial.Output))
+		return f.Fix("Do not register this library as it is: that would break every OpenCL program. " +
+			"Install a build of the driver that works here.")
+	}
+	tried := m.Prove(f, m.NewDevice())
+	if tried.Remedy.Proof == checks.ProofInsufficient && !wanted { // a driver for hardware that is not here
+		return f
+	}
+	return tried.Seen(trial.LoadError)
 }

@@ -1,189 +1,195 @@
 package general
 
 import (
-	"cmp"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 	"cldoctor/probe/icd"
-	"cldoctor/probe/worker"
 )
 
 // Variables are those that steer loaders, the dynamic linker and caches.
 var Variables = []string{
-	"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OCL_ICD_PLATFORM_SORT", "OCL_ICD_DEFAULT_PLATFORM", "OCL_ICD_ASSUME_ICD_EXTENSION",
-	"OCL_ICD_DEBUG", "OCL_ICD_ENABLE_TRACE", "OPENCL_VENDOR_PATH", "OPENCL_LAYERS", "OPENCL_LAYER_PATH",
+	"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OCL_ICD_PLATFORM_SORT", "OCL_ICD_DEFAULT_PLATFORM",
+	"OCL_ICD_ASSUME_ICD_EXTENSION", "OCL_ICD_DEBUG", "OCL_ICD_ENABLE_TRACE",
+	"OPENCL_VENDOR_PATH", "OPENCL_LAYERS", "OPENCL_LAYER_PATH",
 	"LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES", "CONDA_PREFIX", "HOME", "XDG_CACHE_HOME",
 }
 
 var variableHides = Rules.Add(checks.Rule{
-	ID: "loader.variable", Severity: checks.Warning, Summary: "a variable points the loader away from the installed drivers",
-	Why: "OCL_ICD_VENDORS and OPENCL_VENDOR_PATH replace the loader's folder; they do not add to it. ocl-icd also takes one .icd file or " +
-		"library. Khronos loaders take only a folder, and old ones need a slash at its end. sudo drops the variable, which looks like a permission problem.",
+	ID: "loader.variable", Severity: checks.Warning,
+	Summary: "a variable points the loader away from the installed drivers",
+	Why: "OCL_ICD_VENDORS and OPENCL_VENDOR_PATH replace the loader's folder; they do not add to it. ocl-icd " +
+		"also takes one .icd file or library. Khronos loaders take only a folder, and old ones need a slash at " +
+		"its end. sudo drops the variable, which looks like a permission problem.",
 	Advice: "Unset the variable, here and wherever it is set.",
 	Codes:  []cl.Status{cl.PlatformNotFound},
 })
 
 var otherFolder = Rules.Add(checks.Rule{
-	ID: "loader.other-folder", Severity: checks.Warning, Usual: true, Summary: "the loader does not read /etc/OpenCL/vendors",
-	Why:    "The loaders of conda, Nix and cluster software stacks read a folder of their own, and miss the drivers that the system has registered.",
+	ID: "loader.other-folder", Severity: checks.Warning, Usual: true,
+	Summary: "the loader does not read /etc/OpenCL/vendors",
+	Why: "The loaders of conda, Nix and cluster software stacks read a folder of their own, and miss the drivers " +
+		"that the system has registered.",
 	Advice: "Point the loader at the system's folder.",
 	Codes:  []cl.Status{cl.PlatformNotFound},
 })
 
 var folderUnreadable = Rules.Add(checks.Rule{
-	ID: "loader.folder-unreadable", Severity: checks.Warning, Summary: "the vendors folder cannot be read",
-	Why:    "A folder that was created under a strict umask hides every driver from all but root.",
-	Advice: "Let everyone read it.",
-	Codes:  []cl.Status{cl.PlatformNotFound},
+	ID: "loader.folder-unreadable", Severity: checks.Warning,
+	Summary: "the vendors folder cannot be read",
+	Why:     "A folder that was created under a strict umask hides every driver from all but root.",
+	Advice:  "Let everyone read it.",
+	Codes:   []cl.Status{cl.PlatformNotFound},
 })
 
-func hiddenDrivers(m *checks.Machine) []checks.Finding {
+var folderCheck = &checks.Check{
+	Name: "vendors-folder", Needs: checks.NeedsFiles, Run: vendorsFolder,
+	Rules: []*checks.Rule{variableHides, otherFolder, folderUnreadable},
+}
+
+// vendorsFolder finds out whether the loader looks where the drivers are registered.
+func vendorsFolder(m *checks.Machine) []checks.Finding {
 	l := m.Loader
-	everything := append(checks.Map(m.Kinds, checks.OfKind), checks.NoDevice)
+	allRegistrations := m.Own(checks.Registration)
 	switch {
 	case !l.LoadsDrivers():
 		return nil
 	case l.ReadsError == host.Denied:
-		return []checks.Finding{folderUnreadable.Found("%s cannot be read", l.Reads).
-			Run(checks.Sudo("chmod a+rX", filepath.Dir(l.Reads), l.Reads)).Explaining(everything...)}
+		f := folderUnreadable.Found("%s cannot be read", l.Reads).At(allRegistrations...)
+		return one(f.FixBy(checks.MakeReadable{filepath.Dir(l.Reads), l.Reads}))
 	case l.NeedsSlash:
-		return []checks.Finding{variableHides.Found("this loader finds nothing unless %s ends in a slash", l.Variable).
-			Seenf("%s=%s", l.Variable, l.Reads).Seen(describeLoader(l)).Fix("Add the slash.", checks.Export(l.Variable, l.Reads+"/")).
-			Proved(m.Reveals(probe.Change{}.Setting(l.Variable, l.Reads+"/"))).Explaining(everything...)}
+		f := variableHides.Found("this loader finds nothing unless %s ends in a slash", l.Variable).At(allRegistrations...)
+		f = f.Seenf("%s=%s", l.Variable, l.Reads).Seen(describeLoader(l))
+		return one(m.Prove(f.Fix("Add the slash.", checks.Set{l.Variable: l.Reads + "/"}), m.NewDevice()))
 	case l.Variable != "":
 		f := variableHides.Found("%s hides the drivers in %s", l.Variable, l.Folder).Seenf("%s=%s", l.Variable, l.Reads)
 		if l.ReadsError != "" {
 			f = f.Seenf("%s cannot read that as a folder (%s)", l.Family.Description(), l.ReadsError)
 		}
-		set := checks.Filter([]string{"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"}, func(name string) bool { _, set := m.Env(name); return set })
-		return reportHidden(m, f.Run(checks.Unset(set...)), l.Folder, probe.Change{Unset: set})
+		set := checks.Filter([]string{"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"}, func(name string) bool { return m.IsSet(name) })
+		return hiding(m, f.FixBy(checks.Unset(set)), l.Folder)
 	case l.Folder != icd.SystemFolder:
-		f := otherFolder.Found("the loader reads %s and not %s", l.Folder, icd.SystemFolder).Seen(describeLoader(l)).
-			Run(checks.Export("OCL_ICD_VENDORS", icd.SystemFolder+"/"))
+		f := otherFolder.Found("the loader reads %s and not %s", l.Folder, icd.SystemFolder).Seen(describeLoader(l))
 		if m.InConda(l.Path) {
-			f.Remedy.Text += " To keep the environment's own drivers too: conda install -c conda-forge ocl-icd-system"
+			f = f.Advise("To keep the environment's own drivers too: conda install -c conda-forge ocl-icd-system")
 		}
-		return reportHidden(m, f, icd.SystemFolder, probe.Change{}.Setting("OCL_ICD_VENDORS", icd.SystemFolder+"/"))
+		return hiding(m, f.FixBy(checks.Set{"OCL_ICD_VENDORS": icd.SystemFolder + "/"}), icd.SystemFolder)
 	}
 	return nil
 }
 
-// reportHidden completes a finding about the drivers in folder. Narrowing the
+// hiding completes a finding about the drivers in folder. Narrowing the
 // choice is only a fault when a device is lost that the machine needs.
-func reportHidden(m *checks.Machine, f checks.Finding, folder string, change probe.Change) []checks.Finding {
+func hiding(m *checks.Machine, f checks.Finding, folder string) []checks.Finding {
 	hidden := missingFrom(m.Loader.Registry, m.Registry(folder))
 	if len(hidden) == 0 {
 		return nil
 	}
-	wanted := false
+	var missed []checks.Part
 	for _, entry := range hidden {
-		kind := m.KindOfLibrary(entry.Library)
-		if f = f.Seenf("not loaded: %s", entry.Source); kind != nil {
-			f = f.Explaining(checks.OfKind(kind))
-		}
-		if m.Wanted(kind) {
-			f, wanted = f.Explaining(m.BehindKind(kind)...), true
+		f = f.Seenf("not loaded: %s", entry.Source)
+		if m.WorthTrying(m.KindOfLibrary(entry.Library)) {
+			missed = append(missed, m.RegistrationOf(entry.Library))
 		}
 	}
-	if !wanted {
+	if missed == nil {
 		f.Remedy.Text = "If that is not meant: " + strings.ToLower(f.Remedy.Text[:1]) + f.Remedy.Text[1:]
-		return []checks.Finding{f.As(checks.Info)}
+		return one(f.As(checks.Info))
 	}
-	return []checks.Finding{f.Proved(m.Reveals(change))}
+	return one(m.Prove(f.At(missed...), m.NewDevice()))
 }
 
 var filenamesIgnored = Rules.Add(checks.Rule{
-	ID: "loader.filenames-ignored", Severity: checks.Warning, Summary: "this loader ignores OCL_ICD_FILENAMES",
-	Why:    "Only Khronos loaders read OCL_ICD_FILENAMES. ocl-icd, which most distributions ship, does not.",
-	Advice: "Register the driver with a file, which every loader reads.",
-	Codes:  []cl.Status{cl.PlatformNotFound},
+	ID: "loader.filenames-ignored", Severity: checks.Warning,
+	Summary: "this loader ignores OCL_ICD_FILENAMES",
+	Why:     "Only Khronos loaders read OCL_ICD_FILENAMES. ocl-icd, which most distributions ship, does not.",
+	Advice:  "Register the driver with a file, which every loader reads.",
+	Codes:   []cl.Status{cl.PlatformNotFound},
 })
 
 var filenamesOnly = Rules.Add(checks.Rule{
-	ID: "loader.filenames-only", Severity: checks.Warning, Summary: "a driver depends on one loader and a variable",
-	Why: "The driver is named only in OCL_ICD_FILENAMES. A program that gets ocl-icd, or that loses the variable under sudo, " +
-		"ssh or a service manager, silently goes without it.",
+	ID: "loader.filenames-only", Severity: checks.Warning,
+	Summary: "a driver depends on one loader and a variable",
+	Why: "The driver is named only in OCL_ICD_FILENAMES. A program that gets ocl-icd, or that loses the variable " +
+		"under sudo, ssh or a service manager, silently goes without it.",
 	Advice: "Register the driver with a file, which every loader reads.",
 })
 
-func filenamesVariable(m *checks.Machine) (found []checks.Finding) {
-	const name = "OCL_ICD_FILENAMES"
+var filenamesCheck = &checks.Check{
+	Name: "filenames", Needs: checks.NeedsFiles, Run: filenames,
+	Rules: []*checks.Rule{filenamesIgnored, filenamesOnly},
+}
+
+const filenamesVariable = "OCL_ICD_FILENAMES"
+
+func filenames(m *checks.Machine) []checks.Finding {
 	if !m.Loader.LoadsDrivers() {
 		return nil
 	}
-	for _, library := range checks.Filter(filepath.SplitList(m.Host.Env[name]), func(s string) bool { return s != "" }) {
-		path, driver := m.Library(library).Path, m.Driver(library)
-		inFile := slices.ContainsFunc(m.Loader.Entries, func(e icd.Entry) bool { return e.InFile() && !e.Ignored && e.Real == m.Stat(path).Real })
+	return checks.Each(m, list(m, filenamesVariable), func(name string) []checks.Finding {
+		analysis, driver := m.Library(name), m.Driver(name)
+		inFile := slices.ContainsFunc(m.Loader.Entries, func(e icd.Entry) bool {
+			return e.InFile() && !e.Ignored && e.Real == m.Stat(analysis.Path).Real
+		})
+		setting, register := filenamesVariable+"="+m.Getenv(filenamesVariable), checks.Register{Library: analysis.Path}
 		switch {
-		case m.Library(library).Defect != "" || inFile:
+		case analysis.Defect != "" || inFile:
 		case !m.Loader.ReadsFilenames:
-			f := filenamesIgnored.Found("%s is named only in %s, which this loader ignores", filepath.Base(path), name).
-				Seenf("%s=%s", name, m.Host.Env[name]).Seen(describeLoader(m.Loader)).Run(m.Register(path)...)
-			found = append(found, revive(m, f, path))
+			f := filenamesIgnored.Found("%s is named only in %s, which this loader ignores",
+				filepath.Base(analysis.Path), filenamesVariable)
+			return one(registering(m, f.Seen(setting, describeLoader(m.Loader)).FixBy(register), analysis.Path))
 		case driver != nil && len(m.DevicesOf(driver)) > 0:
-			f := filenamesOnly.Found("%s is seen only through this loader and %s", m.DevicesOf(driver)[0].Name(), name).
-				Seenf("%s=%s", name, m.Host.Env[name]).Seenf("no .icd file names %s", library).Seen(describeLoader(m.Loader))
-			change := probe.Change{Driver: driver.File(), ListOnly: true}
-			if other, exists := checks.First(m.OtherLoaders, func(l icd.Loader) bool { return l.LoadsDrivers() && !l.ReadsFilenames }); exists {
-				f, change.Loader = f.Seenf("%s, which ignores the variable", describeLoader(other)), other.Path
-			}
-			found = append(found, f.Run(m.Register(path)...).Proved(m.Shows(change, m.DevicesOf(driver))))
+			devices := m.DevicesOf(driver)
+			f := filenamesOnly.Found("%s is seen only through this loader and %s", devices[0].Name(), filenamesVariable)
+			f = f.Seen(setting).Seenf("no .icd file names %s", name).Seen(describeLoader(m.Loader))
+			return one(withoutFilenames(m, f.FixBy(register), devices))
 		}
+		return nil
+	})
+}
+
+// withoutFilenames tries a remedy as a program would meet it that lacks the variable, or has a loader that ignores it.
+func withoutFilenames(m *checks.Machine, f checks.Finding, devices []facts.Device) checks.Finding {
+	goal := m.Lists(devices).ListOnly()
+	other, exists := checks.First(m.OtherLoaders, func(l icd.Loader) bool { return l.LoadsDrivers() && !l.ReadsFilenames })
+	if exists {
+		f = f.Seenf("%s, which ignores the variable", describeLoader(other))
+		goal.Start.Loader = other.Path
+	} else {
+		goal.Start.Unset = []string{filenamesVariable}
 	}
-	return found
+	return m.Prove(f, goal)
 }
 
 var badDefaultPlatform = Rules.Add(checks.Rule{
-	ID: "loader.default-platform", Severity: checks.Warning, Summary: "OCL_ICD_DEFAULT_PLATFORM names no platform with devices",
-	Why:    "ocl-icd uses this index wherever a program passes no platform. Such programs fail when it is out of range or the platform is empty.",
-	Advice: "Unset the variable.", Commands: []string{checks.Unset("OCL_ICD_DEFAULT_PLATFORM")},
+	ID: "loader.default-platform", Severity: checks.Warning,
+	Summary: "OCL_ICD_DEFAULT_PLATFORM names no platform with devices",
+	Why: "ocl-icd uses this index wherever a program passes no platform. Such programs fail when it is out of " +
+		"range or the platform is empty.",
+	Advice:  "Unset the variable.",
+	Actions: []checks.Action{checks.Unset{"OCL_ICD_DEFAULT_PLATFORM"}},
 })
 
-func defaultPlatform(m *checks.Machine) []checks.Finding {
-	value, set := m.Env("OCL_ICD_DEFAULT_PLATFORM")
-	index, err := strconv.Atoi(strings.TrimLeft(value, " "))
-	exists := func(p *worker.Platform) bool { return p.Number == fmt.Sprint(index) && len(p.Devices) > 0 }
-	if !set || value == "" || m.Loader.Family != icd.OclICD || !m.AnyReachable() || err == nil && slices.ContainsFunc(m.Platforms, exists) {
-		return nil
-	}
-	return []checks.Finding{badDefaultPlatform.Found("OCL_ICD_DEFAULT_PLATFORM=%s names no platform with devices", value)}
+var defaultPlatformCheck = &checks.Check{
+	Name: "default-platform", Needs: checks.NeedsDrivers, Run: defaultPlatform,
+	Rules: []*checks.Rule{badDefaultPlatform},
 }
 
-var badLayer = Rules.Add(checks.Rule{
-	ID: "loader.layer", Severity: checks.Warning, Summary: "an OpenCL layer is missing or breaks programs",
-	Why:    "Loaders put the libraries named in OPENCL_LAYERS, and in the .lay files of /etc/OpenCL/layers, between every program and its driver.",
-	Advice: "Stop loading the layer.",
-})
-
-func layers(m *checks.Machine) (found []checks.Finding) {
-	if m.Loader.Family != icd.OclICD && m.Loader.Family != icd.Khronos {
+func defaultPlatform(m *checks.Machine) []checks.Finding {
+	value := m.Getenv("OCL_ICD_DEFAULT_PLATFORM")
+	if value == "" || m.Loader.Family != icd.OclICD || !m.AnyReachable() {
 		return nil
 	}
-	named := checks.Filter(filepath.SplitList(m.Host.Env["OPENCL_LAYERS"]), func(s string) bool { return s != "" })
-	files := m.Glob(cmp.Or(m.Host.Env["OPENCL_LAYER_PATH"], "/etc/OpenCL/layers") + "/*.lay")
-	if change, failure, broken := brokenTogether(m); broken && len(named)+len(files) > 0 {
-		change.Unset, change.Scratch = []string{"OPENCL_LAYERS"}, []string{"OPENCL_LAYER_PATH"}
-		if mends(m.Try(change)) == checks.Proven {
-			commands := checks.Map(files, m.Disable)
-			if len(named) > 0 {
-				commands = append(commands, checks.Unset("OPENCL_LAYERS"))
-			}
-			return []checks.Finding{badLayer.Found("a layer breaks OpenCL programs").Seen(failure).Seen(slices.Concat(named, files)...).
-				Run(commands...).Proved(checks.Proven).As(checks.Error).Explaining(together, checks.NoDevice)}
-		}
+	index, err := strconv.Atoi(strings.TrimLeft(value, " "))
+	chosen := func(p *facts.Platform) bool { return p.Number == strconv.Itoa(index) && len(p.Devices) > 0 }
+	if err == nil && slices.ContainsFunc(m.Platforms, chosen) {
+		return nil
 	}
-	for _, layer := range named {
-		if analysis := m.Library(layer); analysis.Defect != "" {
-			found = append(found, badLayer.Found("OPENCL_LAYERS names %s, which is %s", layer, describeDefect(m, analysis)).Run(checks.Unset("OPENCL_LAYERS")))
-		}
-	}
-	return found
+	return one(badDefaultPlatform.Found("OCL_ICD_DEFAULT_PLATFORM=%s names no platform with devices", value))
 }

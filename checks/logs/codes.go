@@ -2,58 +2,94 @@ package logs
 
 import (
 	"bytes"
+	"slices"
+	"strings"
 
 	"cldoctor/checks"
 	"cldoctor/probe/cl"
 )
 
-func isWord(b byte) bool {
-	return b == '_' || isDigit(b) || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z'
-}
+// failureWords mark the lines that are searched for a code's number.
+var failureWords = []string{"fail", "Fail", "FAIL", "rror", "Err", "ERR", "err=", "err ", "returned", "(-", "-1001"}
 
-func isDigit(b byte) bool { return '0' <= b && b <= '9' }
+// openCLWords mark a line as one about OpenCL. The last three are how widely copied samples word a failed call.
+var openCLWords = []string{
+	"clGet", "clCreate", "clBuild", "clCompile", "clLink", "clSet", "clEnqueue", "clFinish", "clFlush", "clWait",
+	"OpenCL", "opencl",
+	"to host", "execute kernel", "kernel arguments",
+}
 
 func mentionsOpenCL(line []byte) bool {
-	for _, word := range []string{"clGet", "clCreate", "clBuild", "clCompile", "clLink", "clSet", "clEnqueue", "clFinish", "clFlush", "clWait", "OpenCL", "opencl", "to host", "execute kernel", "kernel arguments"} {
-		if bytes.Contains(line, []byte(word)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(openCLWords, func(word string) bool { return bytes.Contains(line, []byte(word)) })
 }
 
-// namesCode reports whether a line has a code's name as a word. PyOpenCL leaves out the CL_.
+// shortName is a code's name without the CL_, as PyOpenCL prints it.
+func shortName(status cl.Status) string { return strings.TrimPrefix(status.Name(), "CL_") }
+
+// namesCode reports whether a line has a code's name as a whole word.
 func namesCode(line []byte, status cl.Status) bool {
-	name := []byte(status.Name()[len("CL_"):])
-	before, after, _ := bytes.Cut(line, name)
-	if len(after) > 0 && isWord(after[0]) {
+	before, after, found := bytes.Cut(line, []byte(shortName(status)))
+	before, hasPrefix := bytes.CutSuffix(before, []byte("CL_"))
+	if !found || endsInWord(before) || startsWithWord(after) {
 		return false
 	}
-	if before, whole := bytes.CutSuffix(before, []byte("CL_")); whole {
-		return len(before) == 0 || !isWord(before[len(before)-1])
-	}
-	return (len(before) == 0 || !isWord(before[len(before)-1])) && (status == cl.PlatformNotFound || mentionsOpenCL(line))
+	// Without the prefix, a name such as INVALID_VALUE could be any library's.
+	return hasPrefix || status == cl.PlatformNotFound || mentionsOpenCL(line)
 }
 
 // numberedCode finds a code such as -54 in a line about a failure, or gives Success.
-// Small numbers count only beside OpenCL's name, because the kernel's errors look the same.
 func numberedCode(line []byte) cl.Status {
-	for rest, at := line, 0; ; {
-		i := bytes.IndexByte(rest, '-')
+	for from := 0; ; {
+		i := bytes.IndexByte(line[from:], '-')
 		if i < 0 {
 			return cl.Success
 		}
-		at, rest = at+i+1, rest[i+1:]
-		status, digits := cl.Success, 0
-		for ; digits < min(len(rest), 5) && isDigit(rest[digits]); digits++ {
-			status = 10*status - cl.Status(rest[digits]-'0')
-		}
-		inDate := at > 1 && isDigit(line[at-2]) || digits < len(rest) && (isWord(rest[digits]) || rest[digits] == '-')
-		if status == cl.Success || inDate || rest[0] == '0' || checks.Meaning(status) == "" {
-			continue
-		}
-		if status < -1000 && (at < 2 || !isWord(line[at-2]) || bytes.HasSuffix(bytes.ToLower(line[:at-1]), []byte("err"))) || (at < 2 || !isWord(line[at-2])) && mentionsOpenCL(line) {
+		minus := from + i
+		status := codeAfterMinus(line[minus+1:])
+		if status != cl.Success && readsAsCode(status, line, minus) {
 			return status
 		}
+		from = minus + 1
 	}
 }
+
+// codeAfterMinus reads the digits that text starts with. It gives Success unless they are a known code.
+func codeAfterMinus(text []byte) cl.Status {
+	const mostDigits = 5
+	var status cl.Status
+	digits := 0
+	for digits < min(len(text), mostDigits) && isDigit(text[digits]) {
+		status = 10*status - cl.Status(text[digits]-'0')
+		digits++
+	}
+	if digits == 0 || text[0] == '0' {
+		return cl.Success
+	}
+	rest := text[digits:]
+	goesOn := startsWithWord(rest) || bytes.HasPrefix(rest, []byte("-")) // as a date or a version does
+	if goesOn || checks.Meaning(status) == "" {
+		return cl.Success
+	}
+	return status
+}
+
+// readsAsCode reports whether the number whose sign is at line[minus] is meant as an OpenCL error.
+func readsAsCode(status cl.Status, line []byte, minus int) bool {
+	// Only OpenCL has codes as large as -1001. The small ones look just like the kernel's errors.
+	distinctive := status <= cl.PlatformNotFound
+	before := line[:minus]
+	if endsInWord(before) { // a hyphen, except in "err-1001"
+		return distinctive && bytes.HasSuffix(bytes.ToLower(before), []byte("err"))
+	}
+	return distinctive || mentionsOpenCL(line)
+}
+
+func startsWithWord(text []byte) bool { return len(text) > 0 && isWordByte(text[0]) }
+
+func endsInWord(text []byte) bool { return len(text) > 0 && isWordByte(text[len(text)-1]) }
+
+func isWordByte(b byte) bool {
+	return b == '_' || isDigit(b) || ('a' <= b && b <= 'z') || ('A' <= b && b <= 'Z')
+}
+
+func isDigit(b byte) bool { return '0' <= b && b <= '9' }

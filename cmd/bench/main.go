@@ -14,8 +14,8 @@ import (
 	"cldoctor/vendors"
 )
 
-var piglitTests = strings.Fields(`kernel_exec get-global-id get-local-id global-offset local-memory constant-load global-memory
-	vector-load-int4 scalar-arithmetic-int scalar-arithmetic-float image-read-2d`)
+var piglitTests = strings.Fields(`kernel_exec get-global-id get-local-id global-offset local-memory constant-load
+	global-memory vector-load-int4 scalar-arithmetic-int scalar-arithmetic-float image-read-2d`)
 
 // vendorsFolder registers only the named drivers.
 func (b *bench) vendorsFolder(names ...string) string {
@@ -33,9 +33,10 @@ func (b *bench) checkCommand() {
 	for _, test := range piglitTests {
 		script = append(script, must(filepath.Glob(fmt.Sprintf("%s/tests/cl/program/execute/%s.*", piglit, test)))[0])
 	}
+	loop := "for test in " + strings.Join(script, " ") + "; do " + piglit + "/bin/cl-program-tester $test; done"
 	times := b.race(7,
 		cold(pocl, b.app), cold(pocl, b.cldoctor, "check"), warm(pocl, b.cldoctor, "check"),
-		cold(pocl, "sh", "-ec", "for test in "+strings.Join(script, " ")+"; do "+piglit+"/bin/cl-program-tester $test; done"))
+		cold(pocl, "sh", "-ec", loop))
 	floor, checkCold, checkWarm, eleven := times[0], times[1], times[2], times[3]
 	b.ratio("check cold / floor cold", checkCold, floor, 3)
 	b.ratio("check cold / piglit cold", checkCold, eleven, 0.25)
@@ -45,7 +46,9 @@ func (b *bench) checkCommand() {
 
 func (b *bench) devicesCommand() {
 	env := b.vendorsFolder("pocl", "rusticl", "mesa") + " RUSTICL_ENABLE=llvmpipe"
-	times := b.race(15, cold(env, b.cldoctor, "devices", "--all"), cold(env, "clinfo"), warm(env, b.cldoctor, "devices", "--all"), warm(env, "clinfo"))
+	times := b.race(15,
+		cold(env, b.cldoctor, "devices", "--all"), cold(env, "clinfo"),
+		warm(env, b.cldoctor, "devices", "--all"), warm(env, "clinfo"))
 	b.ratio("devices --all / clinfo, cold", times[0], times[1], 0.5)
 	b.ratio("devices --all / clinfo, warm", times[2], times[3], 1.15)
 }
@@ -59,9 +62,13 @@ func (b *bench) runCommand() {
 
 	// What grows with the number of calls shows as a difference between a long loop and a short one.
 	calls := func(j job) float64 { return b.systemCalls(j, len(j.words)-2) }
-	b.limit("run, system calls added per launch", ((calls(traced("100000"))-calls(traced("1000")))-(calls(plain("100000"))-calls(plain("1000"))))/99000, 0.01, "")
-	b.limit("run, memory added by 99,000 more launches", (b.treeMemory(traced("100000"))-b.treeMemory(traced("1000")))-
-		(b.treeMemory(plain("100000"))-b.treeMemory(plain("1000"))), 2, "MB")
+	added := func(measure func(job) float64) float64 {
+		withCldoctor := measure(traced("100000")) - measure(traced("1000"))
+		alone := measure(plain("100000")) - measure(plain("1000"))
+		return withCldoctor - alone
+	}
+	b.limit("run, system calls added per launch", added(calls)/99000, 0.01, "")
+	b.limit("run, memory added by 99,000 more launches", added(b.treeMemory), 2, "MB")
 }
 
 func (b *bench) explainCommand() {
@@ -86,7 +93,12 @@ func (b *bench) explainCommand() {
 func logOf(kind string) []byte {
 	const size = 200_000_000
 	random := rand.New(rand.NewPCG(1, 2))
-	words := strings.Fields("INFO DEBUG worker request finished loading batch epoch loss=0.25 device queue kernel error retry cache /usr/lib/python3 failed OpenCL buffer of the")
+	words := strings.Fields("INFO DEBUG worker request finished loading batch epoch loss=0.25 device queue " +
+		"kernel error retry cache /usr/lib/python3 failed OpenCL buffer of the")
+	separator := byte(' ')
+	if kind == "text" {
+		separator = '\n'
+	}
 	data := make([]byte, 0, size+200)
 	for len(data) < size {
 		if kind == "binary" {
@@ -97,7 +109,7 @@ func logOf(kind string) []byte {
 		for range 8 {
 			data = append(append(data, ' '), words[random.IntN(len(words))]...)
 		}
-		data = append(data, map[bool]byte{true: '\n', false: ' '}[kind == "text"])
+		data = append(data, separator)
 	}
 	return append(data, "NVRM: API mismatch: the client has the version 570.86.15\n"...)
 }

@@ -120,7 +120,8 @@ func (b *bench) verdict(met bool) string {
 
 func (b *bench) ratio(name string, ours, theirs time.Duration, goal float64) {
 	ratio := ours.Seconds() / theirs.Seconds()
-	fmt.Printf("%-44s %6.2f    goal %-5g %-6s (%.3f s / %.3f s)\n", name, ratio, goal, b.verdict(ratio <= goal), ours.Seconds(), theirs.Seconds())
+	fmt.Printf("%-44s %6.2f    goal %-5g %-6s (%.3f s / %.3f s)\n",
+		name, ratio, goal, b.verdict(ratio <= goal), ours.Seconds(), theirs.Seconds())
 }
 
 func (b *bench) limit(name string, value, goal float64, unit string) {

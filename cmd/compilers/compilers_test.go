@@ -13,9 +13,8 @@ import (
 	"testing"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
 	"cldoctor/probe/battery"
-	"cldoctor/probe/worker"
+	"cldoctor/probe/facts"
 	"cldoctor/report"
 )
 
@@ -44,8 +43,8 @@ func (m machine) check(t *testing.T) *report.Report {
 	return r
 }
 
-func device(t *testing.T, r *report.Report, name string) probe.Device {
-	d, found := checks.First(r.Listed(), func(d probe.Device) bool { return strings.Contains(d.Name(), name) })
+func device(t *testing.T, r *report.Report, name string) facts.Device {
+	d, found := checks.First(r.Listed(), func(d facts.Device) bool { return strings.Contains(d.Name(), name) })
 	if !found {
 		t.Fatalf("there is no %s: %+v", name, r.Findings)
 	}
@@ -77,9 +76,9 @@ func TestTheWholeBatteryCompilesAndLaunches(t *testing.T) {
 			d := device(t, m.check(t), name)
 			for _, c := range battery.Cases(d.Properties) {
 				o := d.Outcome(c.Probe)
-				wrongValues := o.Result == worker.Failed && o.Call == "" && strings.Contains(o.Detail, "values are wrong")
+				wrongValues := o.Result == facts.Failed && o.Call == "" && strings.Contains(o.Detail, "values are wrong")
 				// Repeat builds nothing, and is tried only after right values.
-				if c.Unsupported == "" && c.Probe != battery.Repeat && o.Result != worker.Passed && !wrongValues {
+				if c.Unsupported == "" && c.Probe != battery.Repeat && o.Result != facts.Passed && !wrongValues {
 					t.Errorf("%s: %+v", c.Name, o)
 				}
 			}
@@ -96,7 +95,7 @@ func TestDriversOnTheProcessorWork(t *testing.T) {
 			r := machine{tree: "amd64", env: env}.check(t)
 			d := device(t, r, name)
 			// Mesa 25.0's llvmpipe really fails an image that is written beside other work.
-			failures := checks.Filter(d.Failures(), func(o worker.Outcome) bool { return name != "llvmpipe" || o.Probe != worker.Combined })
+			failures := checks.Filter(d.Failures(), func(o facts.Outcome) bool { return name != "llvmpipe" || o.Probe != facts.Combined })
 			if !r.Verdict.OK || !d.RunsKernels() || len(failures) > 0 {
 				t.Errorf("%s\n%+v", r.Verdict.Summary, failures)
 			}

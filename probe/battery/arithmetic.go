@@ -56,11 +56,12 @@ func (s scalar) integerMath() piece {
 	for _, operands := range [][2]int64{{1234567 * scale, 89}, {-76543 * scale, 321}} {
 		a, b := operands[0], operands[1]
 		before = append(before, a, b, 0, 0, 0, 0, 0, 0)
-		want = append(want, a+b, a-b, a*b, a/b, a%b, (a^b)>>3, a&b|a&255<<7, min(a, b))
+		want = append(want, a+b, a-b, a*b, a/b, a%b, (a^b)>>3, (a&b)|((a&255)<<7), min(a, b))
 	}
 	return piece{
 		file: "integer.cl", fields: fields{Scalar: s.name}, shape: pair,
-		args: []argument{shared(s.name, s.integers(before...))}, expect: expectation{scalar: s, want: s.integers(want...)},
+		args:   []argument{shared(s.name, s.integers(before...))},
+		expect: expectation{scalar: s, want: s.integers(want...)},
 	}
 }
 
@@ -75,9 +76,12 @@ func (s scalar) realMath() piece {
 		before = append(before, a, b, 0, 0, 0, 0, 0, 0)
 		want = append(want, a+b, a-b, a*b, a/b, math.Sqrt(a), math.Exp(b), math.Sin(b), math.Log(a))
 	}
-	p.args, p.expect = []argument{shared(s.name, s.reals(before...))}, expectation{scalar: s, want: s.reals(want...), ulps: ulps}
+	p.args = []argument{shared(s.name, s.reals(before...))}
+	p.expect = expectation{scalar: s, want: s.reals(want...), ulps: ulps}
 	if s == halfType { // drivers that store and add halves often have no built-ins for them
-		p.fields.Number, p.expect.undefined = 0, func(i int) bool { return i%8 >= 4 }
+		const results, withoutBuiltIns = 8, 4 // of each work-item
+		p.fields.Number = 0
+		p.expect.undefined = func(i int) bool { return i%results >= withoutBuiltIns }
 	}
 	return p
 }

@@ -61,13 +61,15 @@ func (s *session) launch(kernel cl.Kernel, l launch, suspect func([]string)) (wr
 	if err := kernel.Run(l.pieces[0].shape); err != nil {
 		return nil, err
 	}
-	if data, err = results.Read(); err != nil {
+	data, err = results.Read()
+	if err != nil {
 		return nil, err
 	}
 	for i, p := range l.pieces {
 		got := data[offsets[i]:]
 		if p.args[0].passing != inShared {
-			if got, err = own[i].Read(); err != nil {
+			got, err = own[i].Read()
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -134,7 +136,8 @@ func (s *session) repeat(kernel cl.Kernel, l launch) error {
 		if s.Err() != nil {
 			return s.Err()
 		}
-		if err = cmp.Or(err, cmp.Or(wrong...)); err == nil {
+		err = cmp.Or(err, cmp.Or(wrong...))
+		if err == nil {
 			inARow = 0
 			continue
 		}

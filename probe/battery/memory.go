@@ -11,11 +11,13 @@ func uints(values ...int64) expectation {
 }
 
 func memoryCases(device cl.Properties) []Case {
+	hasGlobalAtomics := device.Has("cl_khr_global_int32_base_atomics")
+	hasLocalAtomics := device.Has("cl_khr_local_int32_base_atomics")
 	return []Case{
 		kernel("memory.constant", constantMemory),
 		grouped("memory.local", grid(device, 1), localMemory),
-		grouped("atomic.global", grid(device, 1), globalAtomic).needs(device.Has("cl_khr_global_int32_base_atomics"), "global atomics"),
-		grouped("atomic.local", grid(device, 1), localAtomic).needs(device.Has("cl_khr_local_int32_base_atomics"), "local atomics"),
+		grouped("atomic.global", grid(device, 1), globalAtomic).needs(hasGlobalAtomics, "global atomics"),
+		grouped("atomic.local", grid(device, 1), localAtomic).needs(hasLocalAtomics, "local atomics"),
 		grouped("image", grid(device, 2), transposeImage).needs(device.Bool("CL_DEVICE_IMAGE_SUPPORT"), "images"),
 	}
 }
@@ -42,7 +44,8 @@ func sumUpTo(n int) int64 { return int64(n * (n + 1) / 2) }
 
 func globalAtomic(shape cl.Range) piece {
 	total := shared("uint", uintType.integers(0))
-	return piece{file: "atomic_global.cl", shape: shape, args: []argument{total}, expect: uints(sumUpTo(shape.Global[0]))}
+	want := uints(sumUpTo(shape.Global[0]))
+	return piece{file: "atomic_global.cl", shape: shape, args: []argument{total}, expect: want}
 }
 
 func localAtomic(shape cl.Range) piece {

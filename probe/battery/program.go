@@ -44,6 +44,7 @@ type fields struct {
 	Dimensions []int
 }
 
+// passing is how an argument reaches a piece.
 type passing int
 
 const (
@@ -82,7 +83,9 @@ type launch struct {
 
 const pointerSize = 8 // at most
 
+// bytesWith is the size that the kernel's parameters would have with one more piece.
 func (l launch) bytesWith(p piece) int {
+	const leastValueSize = 4
 	total := l.parameterBytes
 	for _, arg := range p.args {
 		size := pointerSize
@@ -90,7 +93,7 @@ func (l launch) bytesWith(p piece) int {
 		case inShared:
 			continue
 		case byValue:
-			size = max(len(arg.data), 4)
+			size = max(len(arg.data), leastValueSize)
 		}
 		total = alignUp(total, size) + size
 	}
@@ -103,16 +106,20 @@ func alignUp(n, to int) int { return (n + to - 1) / to * to }
 // bounds the pieces in one kernel, unless it is 0.
 func pack(pieces []piece, device cl.Properties, most int) []launch {
 	// The lowest limits of the embedded and the full profile. More would gain little.
-	room := int(min(max(device.Number("CL_DEVICE_MAX_PARAMETER_SIZE"), 256), 1024))
+	const leastRoom, mostRoom = 256, 1024
+	room := int(min(max(device.Number("CL_DEVICE_MAX_PARAMETER_SIZE"), leastRoom), mostRoom))
 	var launches []launch
 	for _, p := range pieces {
 		i := slices.IndexFunc(launches, func(l launch) bool {
-			return reflect.DeepEqual(l.pieces[0].shape, p.shape) && l.bytesWith(p) <= room && len(l.pieces) != most
+			full := most > 0 && len(l.pieces) >= most
+			return !full && reflect.DeepEqual(l.pieces[0].shape, p.shape) && l.bytesWith(p) <= room
 		})
 		if i < 0 {
-			i, launches = len(launches), append(launches, launch{parameterBytes: pointerSize})
+			i = len(launches)
+			launches = append(launches, launch{parameterBytes: pointerSize}) // for the shared buffer
 		}
-		launches[i] = launch{append(launches[i].pieces, p), launches[i].bytesWith(p)}
+		launches[i].parameterBytes = launches[i].bytesWith(p)
+		launches[i].pieces = append(launches[i].pieces, p)
 	}
 	return launches
 }
@@ -157,7 +164,8 @@ func source(launches []launch) (string, error) {
 			}
 			calls += fmt.Sprintf("    %s(%s);\n", p.fields.Function, strings.Join(values, ", "))
 		}
-		fmt.Fprintf(&text, "__kernel void %s(\n    %s)\n{\n%s}\n", kernelName(index), strings.Join(parameters, ",\n    "), calls)
+		fmt.Fprintf(&text, "__kernel void %s(\n    %s)\n{\n%s}\n",
+			kernelName(index), strings.Join(parameters, ",\n    "), calls)
 	}
 	return text.String(), nil
 }

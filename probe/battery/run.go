@@ -75,7 +75,8 @@ func Run(context *cl.Context, properties cl.Properties, job Job, observer Observ
 func (s *session) step(name string, try func() error) error {
 	s.observer.Begin([]string{name})
 	err := try()
-	if _, unsteady := errors.AsType[Unsteady](err); err != nil && !unsteady && !isMismatch(err) {
+	_, unsteady := errors.AsType[Unsteady](err)
+	if err != nil && !unsteady && !isMismatch(err) {
 		return err
 	}
 	s.observer.Done(name, err)
@@ -112,7 +113,8 @@ func (s *session) runProgram(p program) error {
 		names = append(names, l.names()...)
 	}
 	if p.search {
-		text, names = text+limitSource, append(names, Limit)
+		text += limitSource
+		names = append(names, Limit)
 	}
 	if names == nil {
 		return nil

@@ -61,13 +61,21 @@ func (s scalar) reals(values ...float64) []byte {
 		case s.size == 4:
 			bits = uint64(math.Float32bits(float32(value)))
 		case s.size == 2 && value != 0:
-			bits = bits>>42 - (1023-15)<<10
+			bits = halfBits(bits)
 		}
 		data = append(data, s.integers(int64(bits))...)
 	}
 	return data
 }
 
+// halfBits turns the bits of a positive double into those of a half, which must be normal.
+func halfBits(double uint64) uint64 {
+	const doubleFraction, doubleBias = 52, 1023
+	const halfFraction, halfBias = 10, 15
+	return (double >> (doubleFraction - halfFraction)) - ((doubleBias - halfBias) << halfFraction)
+}
+
+// bits is one element of data.
 func (s scalar) bits(data []byte, index int) uint64 {
 	var word [8]byte
 	copy(word[:], data[index*s.size:][:s.size])
@@ -108,6 +116,7 @@ type mismatch string
 
 func (m mismatch) Error() string { return string(m) }
 
+// compare gives a mismatch unless got starts with the right values.
 func (e expectation) compare(got []byte) error {
 	if bytes.HasPrefix(got, e.want) {
 		return nil
@@ -115,10 +124,13 @@ func (e expectation) compare(got []byte) error {
 	count, wrong, first := len(e.want)/e.size, 0, ""
 	for i := range count {
 		have, want := e.bits(got, i), e.bits(e.want, i)
-		if max(have, want)-min(have, want) <= e.ulps || e.undefined != nil && e.undefined(i) {
+		// Neighbouring numbers have neighbouring bits.
+		distance := max(have, want) - min(have, want)
+		if distance <= e.ulps || (e.undefined != nil && e.undefined(i)) {
 			continue
 		}
-		if wrong++; wrong == 1 {
+		wrong++
+		if wrong == 1 {
 			first = fmt.Sprintf("element %d is %s, not %s", i, e.format(have), e.format(want))
 		}
 	}

@@ -26,7 +26,8 @@ func (v vector) sample(count, factor int) []byte {
 	if v.real {
 		return v.reals(series(count, func(i int) float64 { return (float64(i) + 1.25) * float64(factor) })...)
 	}
-	return v.integers(series(count, func(i int) int64 { return (0x0807060504030201 + int64(i)*0x0101010101010101) * int64(factor) })...)
+	const first, step = 0x0807060504030201, 0x0101010101010101
+	return v.integers(series(count, func(i int) int64 { return (first + int64(i)*step) * int64(factor) })...)
 }
 
 func (v vector) piece(file string, want []byte, args ...argument) piece {
@@ -38,11 +39,14 @@ func (v vector) piece(file string, want []byte, args ...argument) piece {
 
 func (v vector) byValue() piece {
 	want := slices.Repeat(v.sample(v.lanes(), 2), 2)
-	return v.piece("value.cl", want, output(v.String(), len(want)), argument{byValue, v.String(), v.sample(v.lanes(), 1)})
+	value := argument{byValue, v.String(), v.sample(v.lanes(), 1)}
+	return v.piece("value.cl", want, output(v.String(), len(want)), value)
 }
 
 func (v vector) byPointer() piece {
-	return v.piece("pointer.cl", v.sample(2*v.lanes(), 2), argument{inBuffer, "__global " + v.String() + " *", v.sample(2*v.lanes(), 1)})
+	count := 2 * v.lanes() // a vector for each work-item
+	buffer := argument{inBuffer, "__global " + v.String() + " *", v.sample(count, 1)}
+	return v.piece("pointer.cl", v.sample(count, 2), buffer)
 }
 
 func (v vector) loadAndStore() piece {
@@ -69,8 +73,13 @@ func vectorCases(device cl.Properties) []Case {
 			offered := s.offeredBy(device)
 			for _, width := range []int{2, 3, 4, 8, 16} {
 				probe, v := "vector."+form.name+"."+s.name, vector{s, width}
-				c := Case{Name: fmt.Sprint(probe, ".", width), Probe: probe, Vector: v.String(), kernel: func() piece { return form.piece(v) }}
-				c = c.needs(offered, s.name).needs(modern || width != 3, "3-vectors").needs(byteStores || s.size >= 4, "byte stores")
+				c := Case{
+					Name: fmt.Sprint(probe, ".", width), Probe: probe, Vector: v.String(),
+					kernel: func() piece { return form.piece(v) },
+				}
+				c = c.needs(offered, s.name)
+				c = c.needs(modern || width != 3, "3-vectors")
+				c = c.needs(byteStores || s.size >= 4, "byte stores")
 				if form.name == "value" {
 					c = c.sameByteOrder(device)
 				}

@@ -73,6 +73,7 @@ func workGroupCases(device cl.Properties) []Case {
 	}
 }
 
+// where has each work-item record its global, local and group ID, with one byte for each dimension.
 func where(shape cl.Range) piece {
 	var want []int64
 	for item := range product(shape.Global) {
@@ -85,17 +86,19 @@ func where(shape cl.Range) piece {
 				globalID += shape.Offset[d] << (8 * d)
 			}
 			if shape.Local != nil {
-				localID |= position % shape.Local[d] << (8 * d)
-				groupID |= position / shape.Local[d] << (8 * d)
+				localID |= (position % shape.Local[d]) << (8 * d)
+				groupID |= (position / shape.Local[d]) << (8 * d)
 			}
 		}
 		want = append(want, int64(globalID), int64(localID), int64(groupID))
 	}
 	expect := uints(want...)
+	// Where the driver chooses the groups, only the global ID is known.
 	expect.undefined = func(i int) bool { return shape.Local == nil && i%3 != 0 }
 	last := len(shape.Global) - 1
+	countdown := series(last+1, func(i int) int { return last - i })
 	return piece{
-		file: "where.cl", fields: fields{Number: len(shape.Offset), Dimensions: series(last+1, func(i int) int { return last - i })}, shape: shape,
+		file: "where.cl", fields: fields{Number: len(shape.Offset), Dimensions: countdown}, shape: shape,
 		args: []argument{output("uint", len(expect.want))}, expect: expect,
 	}
 }
@@ -129,7 +132,8 @@ func (s *session) searchLimit(program cl.Program) error {
 		if i := slices.IndexFunc(guesses, func(g int) bool { return found.Runs < g && g < tooLarge }); i >= 0 {
 			size = guesses[i]
 		}
-		switch err := s.runGroup(kernel, size); {
+		err := s.runGroup(kernel, size)
+		switch {
 		case err == nil:
 			found.Runs = size
 		case size == 1 || !meansTooLarge(err):
@@ -165,7 +169,8 @@ func (s *session) confirmLimit(kernel cl.Kernel, found WorkGroup) error {
 }
 
 func meansTooLarge(err error) bool {
-	return isMismatch(err) || slices.Contains([]cl.Status{cl.InvalidWorkGroupSize, cl.InvalidWorkItemSize, cl.OutOfResources}, cl.StatusOf(err))
+	refusals := []cl.Status{cl.InvalidWorkGroupSize, cl.InvalidWorkItemSize, cl.OutOfResources}
+	return isMismatch(err) || slices.Contains(refusals, cl.StatusOf(err))
 }
 
 type groupShape struct{ columns, rows int }

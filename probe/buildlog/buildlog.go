@@ -40,16 +40,24 @@ func (d Diagnostic) Format(main string) string {
 	return fmt.Sprintf("%s: %s: %s", place, level, d.Message)
 }
 
+// styles are the ways in which compilers write a diagnostic. The first that fits is taken.
 var styles = sync.OnceValue(func() (styles []*regexp.Regexp) {
 	const level, message = `(?:fatal |catastrophic )?(?P<level>error|warning|fatal)`, `(?P<message>.+)`
 	const place = `(?P<file>.*?):(?P<line>\d+):(?P<column>\d+)(?: <Spelling=.*?:\d+>)?`
 	for _, style := range []string{
-		place + `: ` + level + `: ` + message,                                                                                   // clang, and so NVIDIA, Intel, Mesa and Mali
-		level + `: ` + place + `: ` + message,                                                                                   // PoCL
-		`\((?P<line>\d+):(?P<column>\d+)\) : ` + level + ` : ` + message,                                                        // Vivante
-		`"(?P<file>[^"]*)", line (?P<line>\d+): ` + level + `: ` + message,                                                      // AMD before ROCm
-		`(?:Linker|Scanner|Parser|Instruction Mapping|Normalizer|Optimizer|Label/Register Mapping|Code Generation): ` + message, // VC4C
-		`(?:ptxas [^:]*?|<[^>]*>:(?:\d+:)* )?(?i:` + level + `) *: ` + message,                                                  // no place, or none in the source
+		// clang, and so NVIDIA, Intel, Mesa and Mali
+		place + `: ` + level + `: ` + message,
+		// PoCL
+		level + `: ` + place + `: ` + message,
+		// Vivante
+		`\((?P<line>\d+):(?P<column>\d+)\) : ` + level + ` : ` + message,
+		// AMD before ROCm
+		`"(?P<file>[^"]*)", line (?P<line>\d+): ` + level + `: ` + message,
+		// VC4C
+		`(?:Linker|Scanner|Parser|Instruction Mapping|Normalizer|Optimizer|` +
+			`Label/Register Mapping|Code Generation): ` + message,
+		// no place, or none in the source
+		`(?:ptxas [^:]*?|<[^>]*>:(?:\d+:)* )?(?i:` + level + `) *: ` + message,
 	} {
 		styles = append(styles, regexp.MustCompile("^"+style+"$"))
 	}
@@ -57,12 +65,17 @@ var styles = sync.OnceValue(func() (styles []*regexp.Regexp) {
 })
 
 // driversOwnNames are what compilers call the source that they were handed.
-var driversOwnNames = []string{"<*>", "[0-9]", "[0-9][0-9]*[0-9]", "[0-9][0-9]", "input.cl", "program.cl", "tempfile*", "CompileSource", "OCL*.cl", "BC-src-code", "vc4c-*", "."}
+var driversOwnNames = []string{
+	"<*>", "[0-9]", "[0-9][0-9]*[0-9]", "[0-9][0-9]", "input.cl", "program.cl", "tempfile*", "CompileSource",
+	"OCL*.cl", "BC-src-code", "vc4c-*", ".",
+}
 
 var (
 	// relayed is what VC4C puts before clang's first line, and before each entry of its own log.
-	relayed = regexp.MustCompile(`^(Pre-compilation: Error in precompilation: |\[[EW]\] \w{3} \w{3} [ \d:]{11} \d{4}: )`)
-	frame   = regexp.MustCompile(`(?m)^.*\[E\] .* \(\d+\) .*\[0x[0-9a-f]+\].*\n?`)
+	relayed = regexp.MustCompile(`^(Pre-compilation: Error in precompilation: |` +
+		`\[[EW]\] \w{3} \w{3} [ \d:]{11} \d{4}: )`)
+	// frame is a line of one of VC4C's backtraces.
+	frame = regexp.MustCompile(`(?m)^.*\[E\] .* \(\d+\) .*\[0x[0-9a-f]+\].*\n?`)
 )
 
 // unusedInclude is how ROCm's linking step complains of every -I, cldoctor's own included.
@@ -95,7 +108,8 @@ func Parse(log, source, folder string) []Diagnostic {
 		}
 		if lines := files[d.File]; d.Line > 0 && d.Line <= len(lines) {
 			const longest = 400 // generated kernels can be one line
-			d.Text = strings.ToValidUTF8(lines[d.Line-1][:min(len(lines[d.Line-1]), longest)], "?")
+			text := lines[d.Line-1]
+			d.Text = strings.ToValidUTF8(text[:min(len(text), longest)], "?")
 		}
 		if !slices.Contains(found, d) {
 			found = append(found, d)
@@ -124,7 +138,8 @@ func parseLine(line string) (Diagnostic, bool) {
 			}
 			return ""
 		}
-		d := Diagnostic{File: field("file"), Warning: strings.EqualFold(field("level"), "warning"), Message: field("message")}
+		d := Diagnostic{File: field("file"), Message: field("message")}
+		d.Warning = strings.EqualFold(field("level"), "warning")
 		d.Line, _ = strconv.Atoi(field("line"))
 		d.Column, _ = strconv.Atoi(field("column"))
 		if d.File == "<built-in>" || d.File == "<command line>" {

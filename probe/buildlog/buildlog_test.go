@@ -17,7 +17,7 @@ func TestEachCompilersStyle(t *testing.T) {
 		"<source>:2:5: error: bad\nerror: Compiler frontend\n": "k.cl:2:5: error: bad",
 	} {
 		found := Parse(line+"\n"+line+"\n    ^\n1 error generated.", "first\r\nsecond\r\n", ".")
-		if len(found) != 1 || found[0].Format("k.cl") != want || found[0].Line == 2 && found[0].Text != "second" {
+		if len(found) != 1 || found[0].Format("k.cl") != want || (found[0].Line == 2 && found[0].Text != "second") {
 			t.Errorf("%q: got %+v, want %s", line, found, want)
 		}
 	}

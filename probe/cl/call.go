@@ -111,10 +111,11 @@ func (a *api) create(e entry, args ...Argument) (uintptr, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := errorOf(e.name, Status(status.number())); err != nil || handle != 0 {
-		return handle, err
+	err = errorOf(e.name, Status(status.number()))
+	if err == nil && handle == 0 {
+		return 0, fmt.Errorf("%s reported success and returned NULL", e.name)
 	}
-	return 0, fmt.Errorf("%s reported success and returned NULL", e.name)
+	return handle, err
 }
 
 // maxAnswer bounds what a driver can make us allocate.
@@ -144,7 +145,8 @@ const maxHandles = 4096
 // list calls a function that ends in (capacity, handles, count), and drops NULLs.
 func (a *api) list(e entry, subject ...Argument) ([]uintptr, error) {
 	count := out(make([]byte, 4))
-	if err := a.call(e, append(subject, null, null, count)...); err != nil || count.number() == 0 {
+	err := a.call(e, append(subject, null, null, count)...)
+	if err != nil || count.number() == 0 {
 		return nil, err
 	}
 	capacity := min(count.number(), maxHandles)

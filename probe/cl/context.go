@@ -95,7 +95,8 @@ func (c *Context) NewImage(side int, pixels []byte, writable bool) (Memory, erro
 func (m Memory) Write(data []byte) error { return m.transfer(enqueueWriteBuffer, in(data)) }
 
 func (m Memory) transfer(e entry, data Argument) error {
-	return m.context.call(e, word(m.context.queue), word(m.handle), blocking, null, word(m.size), data, null, null, null)
+	c := m.context
+	return c.call(e, word(c.queue), word(m.handle), blocking, null, word(m.size), data, null, null, null)
 }
 
 // Read returns the contents.
@@ -105,8 +106,8 @@ func (m Memory) Read() ([]byte, error) {
 		return data, m.transfer(enqueueReadBuffer, out(data))
 	}
 	origin, region := words(0, 0, 0), words(m.side, m.side, 1)
-	return data, c.call(enqueueReadImage, word(c.queue), word(m.handle), blocking, origin, region, null, null, out(data),
-		null, null, null)
+	return data, c.call(enqueueReadImage, word(c.queue), word(m.handle), blocking, origin, region,
+		null, null, out(data), null, null, null)
 }
 
 // CopyTo copies a buffer into another of the same size.
@@ -118,8 +119,8 @@ func (m Memory) CopyTo(target Memory) error {
 func (m Memory) Map(use func([]byte)) error {
 	const readWrite = 1<<0 | 1<<1
 	c := m.context
-	address, err := c.create(enqueueMapBuffer, word(c.queue), word(m.handle), blocking, word(readWrite), null, word(m.size),
-		null, null, null)
+	address, err := c.create(enqueueMapBuffer, word(c.queue), word(m.handle), blocking, word(readWrite),
+		null, word(m.size), null, null, null)
 	if err != nil {
 		return err
 	}
@@ -140,11 +141,13 @@ func (c *Context) run(e entry, args ...Argument) error {
 	if err := c.call(e, slices.Concat([]Argument{word(c.queue)}, args, []Argument{null, null, event})...); err != nil {
 		return err
 	}
-	if err := c.call(finish, word(c.queue)); err != nil || event.number() == 0 {
+	err := c.call(finish, word(c.queue))
+	if err != nil || event.number() == 0 {
 		return err
 	}
 	c.owned = append(c.owned, object{releaseEvent, event.number()})
-	value, err := c.info(getEventInfo, "CL_EVENT_COMMAND_EXECUTION_STATUS", 4, word(event.number()), word(executionStatus))
+	value, err := c.info(getEventInfo, "CL_EVENT_COMMAND_EXECUTION_STATUS", 4,
+		word(event.number()), word(executionStatus))
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,8 @@ func Open(p Process, name string, role Role, lazy bool) (*Library, error) {
 	l := &Library{remote: remote{p}, role: role}
 	global := role == API // as in a program that links it
 	p.Announce(Call{Function: "dlopen"})
-	if l.handle = l.help(helperOpen, cString(name), flag(lazy), flag(global)); l.handle != 0 {
+	l.handle = l.help(helperOpen, cString(name), flag(lazy), flag(global))
+	if l.handle != 0 {
 		return l, nil
 	}
 	message := l.stringAt(l.help(helperError))
@@ -136,7 +137,8 @@ func (p Platform) Devices(withCustom bool) ([]Device, error) {
 	}
 	if err == nil && withCustom {
 		custom, _ := p.list(getDeviceIDs, word(p.handle), word(customType))
-		handles = append(handles, slices.DeleteFunc(custom, func(h uintptr) bool { return slices.Contains(handles, h) })...)
+		custom = slices.DeleteFunc(custom, func(handle uintptr) bool { return slices.Contains(handles, handle) })
+		handles = append(handles, custom...)
 	}
 	devices := make([]Device, len(handles))
 	for i, handle := range handles {

@@ -98,7 +98,8 @@ func (k Kernel) PreferredMultiple() (uint64, error) {
 }
 
 func (k Kernel) figure(name string, code uintptr, size int) (uint64, error) {
-	value, err := k.context.info(getKernelWorkGroupInfo, name, uintptr(size), word(k.handle), word(k.context.device), word(code))
+	c := k.context
+	value, err := c.info(getKernelWorkGroupInfo, name, uintptr(size), word(k.handle), word(c.device), word(code))
 	return unsigned(value), err
 }
 

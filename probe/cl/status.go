@@ -13,18 +13,35 @@ type Status int32
 
 // The codes that cldoctor itself tells apart.
 const (
-	Success               Status = 0
-	DeviceNotFound        Status = -1
-	DeviceNotAvailable    Status = -2
-	OutOfResources        Status = -5
-	OutOfHostMemory       Status = -6
-	BuildProgramFailure   Status = -11
-	FailedEventInWaitList Status = -14
-	InvalidValue          Status = -30
-	InvalidWorkGroupSize  Status = -54
-	InvalidWorkItemSize   Status = -55
-	InvalidOperation      Status = -59
-	PlatformNotFound      Status = -1001
+	Success                Status = 0
+	DeviceNotFound         Status = -1
+	DeviceNotAvailable     Status = -2
+	AllocationFailure      Status = -4
+	OutOfResources         Status = -5
+	OutOfHostMemory        Status = -6
+	BuildProgramFailure    Status = -11
+	FailedEventInWaitList  Status = -14
+	CompileProgramFailure  Status = -15
+	LinkProgramFailure     Status = -17
+	InvalidValue           Status = -30
+	InvalidCommandQueue    Status = -36
+	InvalidMemObject       Status = -38
+	InvalidBinary          Status = -42
+	InvalidBuildOptions    Status = -43
+	InvalidProgram         Status = -44
+	InvalidArgIndex        Status = -49
+	InvalidArgValue        Status = -50
+	InvalidArgSize         Status = -51
+	InvalidKernelArgs      Status = -52
+	InvalidWorkGroupSize   Status = -54
+	InvalidWorkItemSize    Status = -55
+	InvalidOperation       Status = -59
+	InvalidBufferSize      Status = -61
+	InvalidCompilerOptions Status = -66
+	InvalidLinkerOptions   Status = -67
+	PlatformNotFound       Status = -1001
+	// IllegalAccess is NVIDIA's own code for a kernel that left its buffers.
+	IllegalAccess Status = -9999
 )
 
 // StatusOf is the code in err, or Success if it carries none.

@@ -135,8 +135,9 @@ func (p Properties) PCIAddress() string {
 		return address
 	}
 	if _, ok := p["CL_DEVICE_PCI_BUS_ID_NV"]; ok {
-		slot := p.Number("CL_DEVICE_PCI_SLOT_ID_NV")
-		return pciAddress(p.Number("CL_DEVICE_PCI_DOMAIN_ID_NV"), p.Number("CL_DEVICE_PCI_BUS_ID_NV"), slot>>3, slot&7)
+		domain, bus := p.Number("CL_DEVICE_PCI_DOMAIN_ID_NV"), p.Number("CL_DEVICE_PCI_BUS_ID_NV")
+		slot := p.Number("CL_DEVICE_PCI_SLOT_ID_NV") // the device, and in the low three bits the function
+		return pciAddress(domain, bus, slot>>3, slot&0b111)
 	}
 	return p.Text("CL_DEVICE_TOPOLOGY_AMD")
 }

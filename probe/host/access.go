@@ -8,9 +8,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
+)
+
+// Bits of a file's mode.
+const (
+	permissions  = 0o777
+	groupUses    = unix.S_IRGRP | unix.S_IWGRP
+	everyoneUses = unix.S_IROTH | unix.S_IWOTH
 )
 
 // Node is a device node, judged by opening it: ACLs and cgroups overrule its mode.
@@ -34,11 +40,12 @@ func OpenNode(path string) Node {
 		return Node{Error: ErrnoOf(err)}
 	}
 	node := Node{
-		Mode: fmt.Sprintf("%04o", stat.Mode&0o777), GID: stat.Gid,
-		GroupMayUse: stat.Mode&0o060 == 0o060, AllMayUse: stat.Mode&0o006 == 0o006,
+		Mode: fmt.Sprintf("%04o", stat.Mode&permissions), GID: stat.Gid,
+		GroupMayUse: stat.Mode&groupUses == groupUses, AllMayUse: stat.Mode&everyoneUses == everyoneUses,
 	}
 	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
-	if node.Error = ErrnoOf(err); err == nil {
+	node.Error = ErrnoOf(err)
+	if err == nil {
 		_ = unix.Close(fd)
 	}
 	groups, _ := os.Getgroups()
@@ -67,10 +74,19 @@ type Workplace struct {
 // TryWorkplace asks the kernel about a folder without creating anything.
 func TryWorkplace(folder string) Workplace {
 	folder = nearest(folder)
-	place := Workplace{Nearest: folder, Error: ErrnoOf(unix.Access(folder+"/.", unix.W_OK|unix.X_OK)), NoExec: NoExec(folder)}
-	var stat unix.Stat_t
-	place.Roots = place.Error == Denied && unix.Stat(folder, &stat) == nil && stat.Uid == 0
+	place := Workplace{Nearest: folder, NoExec: NoExec(folder)}
+	place.Error = ErrnoOf(unix.Access(folder+"/.", unix.W_OK|unix.X_OK))
+	if place.Error == Denied {
+		uid, known := owner(folder)
+		place.Roots = known && uid == 0
+	}
 	return place
+}
+
+func owner(path string) (uid uint32, known bool) {
+	var stat unix.Stat_t
+	err := unix.Stat(path, &stat)
+	return stat.Uid, err == nil
 }
 
 // nearest is a path, or the closest one above it that exists.
@@ -88,8 +104,7 @@ func Borrowed(folder string) bool {
 		return false
 	}
 	for path := Root("").Real(nearest(folder)); len(path) > 1; path = filepath.Dir(path) {
-		var stat unix.Stat_t
-		if unix.Stat(path, &stat) == nil && stat.Uid != 0 {
+		if uid, known := owner(path); known && uid != 0 {
 			return true
 		}
 	}
@@ -117,8 +132,11 @@ func Trusted(path string) bool {
 		return false
 	}
 	here, _ := os.Getwd()
-	installed := slices.ContainsFunc([]string{"/usr/", "/lib", "/opt/"}, func(prefix string) bool { return strings.HasPrefix(resolved, prefix) })
-	if here = Root("").Real(here); !installed && (resolved == here || filepath.Dir(resolved) == here) {
+	here = Root("").Real(here)
+	installed := slices.ContainsFunc([]string{"/usr/", "/lib", "/opt/"}, func(prefix string) bool {
+		return strings.HasPrefix(resolved, prefix)
+	})
+	if !installed && (resolved == here || filepath.Dir(resolved) == here) {
 		return false
 	}
 	return guarded(resolved) && guarded(filepath.Dir(path))
@@ -127,7 +145,7 @@ func Trusted(path string) bool {
 // Passable reports whether every user can reach what is in a folder.
 func Passable(folder string) bool {
 	for path := Root("").Real(absolute(folder)); len(path) > 1; path = filepath.Dir(path) {
-		if info, err := os.Stat(path); err != nil || info.Mode()&0o001 == 0 {
+		if info, err := os.Stat(path); err != nil || info.Mode()&unix.S_IXOTH == 0 {
 			return false
 		}
 	}
@@ -137,15 +155,19 @@ func Passable(folder string) bool {
 // Private reports whether only root or this user can change what is in a folder.
 func Private(folder string) bool { return guarded(Root("").Real(folder)) }
 
+// guarded reports whether only root or this user can change path, or any folder above it.
 func guarded(path string) bool {
 	for leaf := true; ; path, leaf = filepath.Dir(path), false {
-		var stat syscall.Stat_t
-		if syscall.Stat(path, &stat) != nil || stat.Uid != 0 && int(stat.Uid) != os.Geteuid() {
+		var stat unix.Stat_t
+		if err := unix.Stat(path, &stat); err != nil {
 			return false
 		}
-		open := stat.Mode&0o002 != 0 || stat.Mode&0o020 != 0 && stat.Gid != 0
+		if stat.Uid != 0 && int(stat.Uid) != os.Geteuid() {
+			return false
+		}
+		othersWrite := stat.Mode&unix.S_IWOTH != 0 || (stat.Mode&unix.S_IWGRP != 0 && stat.Gid != 0)
 		// Others cannot replace what we own in a sticky folder such as /tmp.
-		if open && (leaf || stat.Mode&syscall.S_ISVTX == 0) {
+		if othersWrite && (leaf || stat.Mode&unix.S_ISVTX == 0) {
 			return false
 		}
 		if path == "/" {

@@ -38,8 +38,17 @@ type Hardware struct {
 // Folder is the hardware's place in sysfs.
 func (h Hardware) Folder() string { return "/sys/bus/" + string(h.Bus) + "/devices/" + h.Address }
 
+// The top byte of a PCI class.
+const (
+	displayClass     = 0x03
+	acceleratorClass = 0x12
+)
+
+// IsDisplay reports whether the PCI class is a display controller.
+func (h Hardware) IsDisplay() bool { return h.Class>>16 == displayClass }
+
 // Computes reports whether the PCI class is a display controller or an accelerator.
-func (h Hardware) Computes() bool { return h.Class>>16 == 0x03 || h.Class>>16 == 0x12 }
+func (h Hardware) Computes() bool { return h.IsDisplay() || h.Class>>16 == acceleratorClass }
 
 // Is reports whether a compatible entry matches one of the patterns.
 func (h Hardware) Is(patterns ...string) bool {
@@ -109,7 +118,8 @@ func (r Root) identify(h Hardware) Hardware {
 		h.Vendor, h.Device, h.Class = number("vendor"), number("device"), number("class")
 		return h
 	}
-	if h.Compatible = r.compatible(h.Folder() + "/of_node"); h.Compatible == nil { // kernels before 4.1
+	h.Compatible = r.compatible(h.Folder() + "/of_node")
+	if h.Compatible == nil { // kernels before 4.1
 		for line := range strings.Lines(r.Line(h.Folder() + "/uevent")) {
 			if key, value, _ := strings.Cut(strings.TrimSpace(line), "="); Matches(key, "OF_COMPATIBLE_[0-9]*") {
 				h.Compatible = append(h.Compatible, value)

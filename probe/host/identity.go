@@ -20,7 +20,8 @@ type Identity struct {
 // Identify reads the identity of this machine and user.
 func Identify() Identity {
 	var live Root
-	id := Identity{User: userName(), Others: []string{os.Getenv("USER"), os.Getenv("LOGNAME"), os.Getenv("SUDO_USER")}}
+	id := Identity{User: userName()}
+	id.Others = []string{os.Getenv("USER"), os.Getenv("LOGNAME"), os.Getenv("SUDO_USER")}
 	id.Host, _ = os.Hostname() // without one there is nothing to hide
 	if person, err := user.Lookup(id.User); err == nil {
 		id.Homes = append(id.Homes, person.HomeDir)
@@ -28,7 +29,11 @@ func Identify() Identity {
 	if home := os.Getenv("HOME"); home != "/root" || id.User == "root" {
 		id.Homes = append([]string{home, live.Real(home)}, id.Homes...)
 	}
-	for _, file := range []string{live.DeviceTree() + "/serial-number", "/sys/class/dmi/id/product_serial", "/sys/class/dmi/id/board_serial", "/etc/machine-id"} {
+	serialFiles := []string{
+		live.DeviceTree() + "/serial-number",
+		"/sys/class/dmi/id/product_serial", "/sys/class/dmi/id/board_serial", "/etc/machine-id",
+	}
+	for _, file := range serialFiles {
 		// Firmware often holds a placeholder such as "Default string", or zeros.
 		if serial := live.Line(file); len(serial) >= 6 && strings.ContainsAny(serial, "123456789") {
 			id.Serials = append(id.Serials, serial)

@@ -43,7 +43,9 @@ func readLimits() (limits Limits) {
 		}
 	}
 	const ample = 4096 // counting takes time
-	if most := softLimit(unix.RLIMIT_NPROC); most > 0 && most < ample && os.Getuid() != 0 && most < ownThreads()+needed {
+	most := softLimit(unix.RLIMIT_NPROC)
+	binds := most > 0 && os.Getuid() != 0 // root is exempt
+	if binds && most < ample && most < ownThreads()+needed {
 		limits.Processes = most
 	}
 	return limits

@@ -36,18 +36,21 @@ type System struct {
 	Env map[string]string `json:"env"`
 }
 
-// Describe reads the system's facts, and the variables whose names match the patterns.
-func (r Root) Describe(variables []string) System {
+// Release reads which distribution a root file system holds.
+func (r Root) Release() System {
 	release := parseRelease(cmp.Or(r.Line("/etc/os-release"), r.Line("/usr/lib/os-release")))
-	s := System{
-		Sysroot: string(r), Env: map[string]string{},
-		OS:     cmp.Or(release["PRETTY_NAME"], release["NAME"]),
-		OSLike: strings.Fields(strings.ToLower(release["ID"] + " " + release["ID_LIKE"])), OSVersion: release["VERSION_ID"],
+	return System{
+		OS:         cmp.Or(release["PRETTY_NAME"], release["NAME"]),
+		OSLike:     strings.Fields(strings.ToLower(release["ID"] + " " + release["ID_LIKE"])),
+		OSVersion:  release["VERSION_ID"],
 		OSCodename: cmp.Or(release["UBUNTU_CODENAME"], release["DEBIAN_CODENAME"], release["VERSION_CODENAME"]),
 	}
-	if r != "" {
-		return s
-	}
+}
+
+// Describe reads the facts of this machine and user.
+func Describe() System {
+	var r Root
+	s := r.Release()
 	var uname unix.Utsname
 	if unix.Uname(&uname) == nil {
 		s.Kernel, s.Machine = unix.ByteSliceToString(uname.Release[:]), unix.ByteSliceToString(uname.Machine[:])
@@ -57,11 +60,6 @@ func (r Root) Describe(variables []string) System {
 	s.Root = os.Geteuid() == 0
 	s.User, s.Sudo = userName(), s.Root && os.Getenv("SUDO_USER") != ""
 	s.Limits = readLimits()
-	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); Matches(name, variables...) {
-			s.Env[name] = strings.ToValidUTF8(value, "\uFFFD")
-		}
-	}
 	return s
 }
 
@@ -86,11 +84,14 @@ func userName() string {
 }
 
 func (r Root) container() string {
-	for _, mark := range [][2]string{
-		{"/.flatpak-info", "flatpak"}, {"/.singularity.d", "apptainer"}, {"/run/.containerenv", "podman"}, {"/.dockerenv", "docker"},
+	for _, mark := range []struct{ path, kind string }{
+		{"/.flatpak-info", "flatpak"},
+		{"/.singularity.d", "apptainer"},
+		{"/run/.containerenv", "podman"},
+		{"/.dockerenv", "docker"},
 	} {
-		if r.Stat(mark[0]).Exists() {
-			return mark[1]
+		if r.Stat(mark.path).Exists() {
+			return mark.kind
 		}
 	}
 	if os.Getenv("KUBERNETES_SERVICE_HOST") != "" {

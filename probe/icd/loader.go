@@ -70,10 +70,11 @@ func Identify(root host.Root, path string) Loader {
 	data, _ := io.ReadAll(file) // what cannot be read has no marks
 	has := func(mark string) bool { return bytes.Contains(data, []byte(mark)) }
 	folder := builtInFolder(data)
-	switch loader.Folder = strings.TrimSuffix(folder, "/"); {
+	loader.Folder = strings.TrimSuffix(folder, "/")
+	switch {
 	case has("stub libOpenCL") || strings.Contains(loader.Real, "/stubs/"):
 		loader.Family = Stub
-	case folder == "":
+	case folder == "": // only loaders name one
 	case has("OCL Icd free software") || has("OPENCL_VENDOR_PATH"):
 		loader.Family = OclICD
 	case has("KHR ICD trace") || has("OPENCL_LAYERS") || folder == loader.Folder:

@@ -88,15 +88,19 @@ func (l Loader) Read(root host.Root, linker *library.Linker, env map[string]stri
 	if chosen {
 		r.Reads, r.Variable = vendors, "OCL_ICD_VENDORS"
 	}
-	switch isFolder := root.Stat(r.Reads).Kind == host.Folder; {
-	case chosen && l.Family == OclICD && !isFolder && strings.HasSuffix(vendors, ".icd"):
+	isFolder := root.Stat(r.Reads).Kind == host.Folder
+	// ocl-icd also takes one .icd file, or one library, in place of a folder.
+	namesOne := chosen && l.Family == OclICD && !isFolder
+	switch {
+	case namesOne && strings.HasSuffix(vendors, ".icd"):
 		if inUsual := filepath.Join(usual, vendors); !strings.Contains(vendors, "/") && root.Stat(inUsual).Exists() {
 			r.Reads = inUsual
 		}
-		if r.ReadsError = root.Stat(r.Reads).Error; r.ReadsError == "" {
+		r.ReadsError = root.Stat(r.Reads).Error
+		if r.ReadsError == "" {
 			r.readFile(r.Reads)
 		}
-	case chosen && l.Family == OclICD && !isFolder:
+	case namesOne:
 		if _, defect := linker.Resolve(vendors, l.Path); defect == library.Absent {
 			r.ReadsError = host.NotFound
 		} else {
@@ -136,7 +140,7 @@ func (r *reader) readFile(path string) {
 	name := filepath.Base(path)
 	entry := Entry{
 		Source: path, File: r.root.Stat(path), Link: r.root.Link(path),
-		Ignored: !strings.HasSuffix(name, ".icd") || name == ".icd" && r.Family == OclICD,
+		Ignored: !strings.HasSuffix(name, ".icd") || (name == ".icd" && r.Family == OclICD),
 	}
 	// A variable can point at any folder, whose other files are none of our business.
 	if entry.Ignored && !strings.Contains(strings.ToLower(name), "icd") && r.Variable != "" {
@@ -163,7 +167,8 @@ func NameIn(content Raw, family Family) Raw {
 
 func (r *reader) add(entry Entry) {
 	if entry.Name != "" {
-		if entry.Library, entry.Defect = r.linker.Resolve(string(entry.Name), r.Path); entry.Library != "" {
+		entry.Library, entry.Defect = r.linker.Resolve(string(entry.Name), r.Path)
+		if entry.Library != "" {
 			entry.Real = r.root.Real(entry.Library)
 		}
 		named := entry.Defect == "" && strings.HasPrefix(filepath.Base(entry.Real), "libOpenCL.so")
@@ -177,8 +182,12 @@ func (r Registry) Drivers() []Entry {
 	var drivers []Entry
 	seen := map[string]bool{}
 	for _, entry := range r.Entries {
-		if key := cmp.Or(entry.Real, string(entry.Name)); !entry.Ignored && !entry.IsLoader && entry.Name != "" && !entry.Malformed() && !seen[key] {
-			drivers, seen[key] = append(drivers, entry), true
+		if entry.Ignored || entry.IsLoader || entry.Name == "" || entry.Malformed() {
+			continue
+		}
+		if file := cmp.Or(entry.Real, string(entry.Name)); !seen[file] {
+			seen[file] = true
+			drivers = append(drivers, entry)
 		}
 	}
 	return drivers
@@ -193,7 +202,7 @@ func (l Loader) Hangs(entry Entry) bool {
 		return entry.File.Kind == host.FIFO
 	}
 	empty := entry.File.Kind == host.Regular && entry.File.Error == "" && entry.Name == ""
-	return empty || entry.IsLoader && entry.Real == l.Real
+	return empty || (entry.IsLoader && entry.Real == l.Real)
 }
 
 // Malformed reports whether stray bytes keep the name from finding a library.
@@ -201,17 +210,22 @@ func (e Entry) Malformed() bool {
 	return e.InFile() && e.Name != Raw(e.Meant()) && (e.Name == "" || e.Defect == library.Absent)
 }
 
-// Meant is the name that the file's author had in mind: its first line that is
-// neither blank nor a comment, without the bytes and quotes around it.
-func (e Entry) Meant() string {
+// Names are those that the file's author had in mind: its lines that are
+// neither blank nor a comment, without the bytes and quotes around them.
+func (e Entry) Names() (names []string) {
+	const most = 8 // a file with more is no list of drivers
 	if strings.HasPrefix(string(e.Content), elf.ELFMAG) {
-		return e.File.Real // a link to the library in place of its name
+		return []string{e.File.Real} // a link to the library in place of its name
 	}
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(e.Content))
 	for _, line := range strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.Trim(line, " \t\x00\"'\u00A0"); line != "" && !strings.HasPrefix(line, "#") {
-			return line
+		line = strings.Trim(line, " \t\x00\"'\u00A0")
+		if line != "" && !strings.HasPrefix(line, "#") && len(names) < most {
+			names = append(names, line)
 		}
 	}
-	return ""
+	return names
 }
+
+// Meant is the first of them, or "".
+func (e Entry) Meant() string { return cmp.Or(e.Names()...) }

@@ -55,8 +55,9 @@ func (a Analysis) Sound() bool {
 // Analyse follows name and its dependencies, as opened by the library at requester.
 func (l *Linker) Analyse(name, requester string) Analysis {
 	var a Analysis
-	loader := l.requester(requester)
-	if a.Path, a.Defect = l.resolve(name, loader); a.Path != "" {
+	opener := l.requester(requester)
+	a.Path, a.Defect = l.resolve(name, opener)
+	if a.Path != "" {
 		if arch, defect := ArchOf(l.root, a.Path); defect == "" {
 			a.Arch = arch.String()
 		}
@@ -65,52 +66,78 @@ func (l *Linker) Analyse(name, requester string) Analysis {
 		return a
 	}
 	top, defect := readObject(l.root, a.Path, true)
-	if a.Defect = defect; defect != "" {
+	if defect != "" {
+		a.Defect = defect
 		return a
 	}
-	top.loadedBy, a.Versions, a.Opaque = loader, top.versions, top.opaque
+	top.loadedBy = opener
+	a.Versions, a.Opaque = top.versions, top.opaque
 
-	objects, byName := []*object{top}, map[string]*object{name: top, top.soname: top}
-	load := func(name string, by *object) (string, Defect) {
-		if _, seen := byName[name]; seen {
-			return "", ""
-		}
-		byName[name] = nil
-		path, defect := l.resolve(name, by)
-		if defect != "" {
-			return path, defect
-		}
-		o, defect := readObject(l.root, path, true)
-		if o.loadedBy = by; defect == "" {
-			objects, byName[name], byName[o.soname] = append(objects, o), o, o
-		}
-		return path, defect
-	}
-	own := 0
-	for ; own < len(objects); own++ {
-		for _, name := range objects[own].needed {
-			if path, defect := load(name, objects[own]); defect != "" {
-				a.Missing = append(a.Missing, Need{name, objects[own].path, defect, path})
-			}
-		}
-	}
+	p := process{linker: l, objects: []*object{top}, byName: map[string]*object{name: top, top.soname: top}}
+	a.Missing = p.loadDependencies()
+	own := slices.Clone(p.objects)
 	// Whatever the program has loaded already can supply symbols too.
 	for _, name := range slices.Concat(l.preload, []string{"libc.so.6", "libpthread.so.0", "libdl.so.2", requester}) {
-		load(name, nil)
+		p.load(name, nil)
 	}
-	for _, o := range objects[:own] {
+
+	for _, o := range own {
 		if o != top {
 			a.Dependencies = append(a.Dependencies, o.path)
 		}
-		if o.executableStack && l.refusesExecutableStack(byName["libc.so.6"]) {
+		if o.executableStack && l.refusesExecutableStack(p.byName["libc.so.6"]) {
 			a.ExecutableStack = append(a.ExecutableStack, o.path)
 		}
-		a.Unmet = append(a.Unmet, o.unmetVersions(byName)...)
+		a.Unmet = append(a.Unmet, o.unmetVersions(p.byName)...)
 	}
-	if len(a.Missing)+len(a.Unmet) == 0 && !slices.ContainsFunc(objects, func(o *object) bool { return o.opaque }) {
-		a.Undefined = undefined(objects[:own], objects)
+	// A symbol is known to be undefined only if every library that could supply it was read.
+	anyOpaque := slices.ContainsFunc(p.objects, func(o *object) bool { return o.opaque })
+	if len(a.Missing) == 0 && len(a.Unmet) == 0 && !anyOpaque {
+		a.Undefined = undefined(own, p.objects)
 	}
 	return a
+}
+
+// process is the libraries that the dynamic linker would have loaded so far.
+type process struct {
+	linker  *Linker
+	objects []*object
+	// byName has nil for a name that was tried, and could not be loaded.
+	byName map[string]*object
+}
+
+// loadDependencies loads what the objects need, at any depth, and lists what cannot be loaded.
+func (p *process) loadDependencies() (missing []Need) {
+	for i := 0; i < len(p.objects); i++ { // the list grows meanwhile
+		o := p.objects[i]
+		for _, name := range o.needed {
+			path, defect := p.load(name, o)
+			if defect != "" {
+				missing = append(missing, Need{Name: name, NeededBy: o.path, Defect: defect, Path: path})
+			}
+		}
+	}
+	return missing
+}
+
+// load adds a library. A name that was tried before has no defect, so that each is reported once.
+func (p *process) load(name string, by *object) (string, Defect) {
+	if _, tried := p.byName[name]; tried {
+		return "", ""
+	}
+	p.byName[name] = nil
+	path, defect := p.linker.resolve(name, by)
+	if defect != "" {
+		return path, defect
+	}
+	o, defect := readObject(p.linker.root, path, true)
+	if defect != "" {
+		return path, defect
+	}
+	o.loadedBy = by
+	p.objects = append(p.objects, o)
+	p.byName[name], p.byName[o.soname] = o, o
+	return path, ""
 }
 
 func (l *Linker) refusesExecutableStack(libc *object) bool {
@@ -139,7 +166,8 @@ func undefined(importers, suppliers []*object) []Unresolved {
 		symbols := slices.DeleteFunc(slices.Clone(o.imports), func(symbol string) bool {
 			return slices.ContainsFunc(suppliers, func(supplier *object) bool { return supplier.defines[symbol] })
 		})
-		if slices.Sort(symbols); len(symbols) > 0 {
+		slices.Sort(symbols)
+		if len(symbols) > 0 {
 			all = append(all, Unresolved{o.path, symbols})
 		}
 	}

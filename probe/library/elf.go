@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -25,11 +24,13 @@ type Arch struct {
 
 func (a Arch) String() string {
 	bits := map[elf.Class]string{elf.ELFCLASS32: "32-bit", elf.ELFCLASS64: "64-bit"}[a.Class]
-	return strings.Join(strings.Fields(fmt.Sprint(bits, " ", strings.ToLower(strings.TrimPrefix(a.Machine.String(), "EM_")), " ", a.Float)), " ")
+	machine := strings.ToLower(strings.TrimPrefix(a.Machine.String(), "EM_"))
+	return strings.TrimSpace(bits + " " + machine + " " + a.Float)
 }
 
 func (a Arch) fits(other Arch) bool {
-	return a.Machine == other.Machine && a.Class == other.Class && (a.Float == other.Float || a.Float == "" || other.Float == "")
+	floatFits := a.Float == other.Float || a.Float == "" || other.Float == ""
+	return a.Machine == other.Machine && a.Class == other.Class && floatFits
 }
 
 // Defect is why a file cannot be loaded at all.
@@ -42,6 +43,16 @@ const (
 	NotELF     Defect = "not-elf"
 	Truncated  Defect = "truncated"
 	WrongArch  Defect = "wrong-architecture"
+)
+
+// The layout of a 32-bit ELF header. A 64-bit one is longer, and has e_machine in the same place.
+const (
+	elfHeaderSize = 52
+	machineOffset = 18
+	flagsOffset   = 36
+
+	armSoftFloat = 0x200
+	armHardFloat = 0x400
 )
 
 // ArchOf reads only a file's header.
@@ -57,9 +68,9 @@ func ArchOf(root host.Root, path string) (Arch, Defect) {
 		return Arch{}, Absent
 	}
 	defer file.Close()
-	header := make([]byte, 52)
+	header := make([]byte, elfHeaderSize)
 	n, _ := io.ReadFull(file, header)
-	if !bytes.HasPrefix([]byte(elf.ELFMAG), header[:min(n, 4)]) {
+	if !bytes.HasPrefix([]byte(elf.ELFMAG), header[:min(n, len(elf.ELFMAG))]) {
 		return Arch{}, NotELF
 	}
 	if n < len(header) {
@@ -69,9 +80,14 @@ func ArchOf(root host.Root, path string) (Arch, Defect) {
 	if elf.Data(header[elf.EI_DATA]) == elf.ELFDATA2MSB {
 		order = binary.BigEndian
 	}
-	arch := Arch{Machine: elf.Machine(order.Uint16(header[18:])), Class: elf.Class(header[elf.EI_CLASS])}
+	arch := Arch{Machine: elf.Machine(order.Uint16(header[machineOffset:])), Class: elf.Class(header[elf.EI_CLASS])}
 	if arch.Machine == elf.EM_ARM {
-		arch.Float = map[uint32]string{0x200: "soft-float", 0x400: "hard-float"}[order.Uint32(header[36:])&0x600]
+		switch order.Uint32(header[flagsOffset:]) & (armSoftFloat | armHardFloat) {
+		case armSoftFloat:
+			arch.Float = "soft-float"
+		case armHardFloat:
+			arch.Float = "hard-float"
+		}
 	}
 	return arch, ""
 }
@@ -126,7 +142,9 @@ func readObject(root host.Root, path string, withSymbols bool) (*object, Defect)
 			return values
 		}
 		o.opaque = file.SectionByType(elf.SHT_DYNSYM) == nil
-		o.executableStack = slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_GNU_STACK && p.Flags&elf.PF_X != 0 })
+		o.executableStack = slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool {
+			return p.Type == elf.PT_GNU_STACK && p.Flags&elf.PF_X != 0
+		})
 		o.soname, o.needed = strings.Join(list(elf.DT_SONAME), ""), list(elf.DT_NEEDED)
 		o.rpath, o.runpath = expandOrigin(list(elf.DT_RPATH), path), expandOrigin(list(elf.DT_RUNPATH), path)
 		if !withSymbols {

@@ -44,7 +44,8 @@ func NewLinker(root host.Root, arch Arch, env map[string]string) *Linker {
 		l.builtIn = append(l.builtIn, "/lib/"+triplet, "/usr/lib/"+triplet)
 	}
 	// Only systems without Debian's folders search lib64.
-	if arch.Class == elf.ELFCLASS64 && !slices.ContainsFunc(l.builtIn, func(folder string) bool { return root.Stat(folder + "/libc.so.6").Exists() }) {
+	hasLibc := func(folder string) bool { return root.Stat(folder + "/libc.so.6").Exists() }
+	if arch.Class == elf.ELFCLASS64 && !slices.ContainsFunc(l.builtIn, hasLibc) {
 		l.builtIn = append(l.builtIn, "/lib64", "/usr/lib64")
 	}
 	l.builtIn = append(l.builtIn, "/lib", "/usr/lib")
@@ -68,6 +69,7 @@ func (l *Linker) Arch() Arch { return l.arch }
 // are offsets from the header's start. Old files have another table before it.
 func readCache(root host.Root) map[string][]string {
 	const headerSize, entrySize, mostBytes = 48, 24, 16 << 20
+	const countAt, nameAt, pathAt = 20, 4, 8 // in the header, and in an entry
 	file, err := root.Open("/etc/ld.so.cache")
 	if err != nil {
 		return nil
@@ -81,13 +83,15 @@ func readCache(root host.Root) map[string][]string {
 	data = data[start:]
 	all := string(data)
 	text := func(field []byte) string {
-		name, _, _ := strings.Cut(all[min(uint64(binary.LittleEndian.Uint32(field)), uint64(len(all))):], "\x00")
+		offset := min(uint64(binary.LittleEndian.Uint32(field)), uint64(len(all)))
+		name, _, _ := strings.Cut(all[offset:], "\x00")
 		return name
 	}
 	cache, entries := map[string][]string{}, data[headerSize:]
-	for count := binary.LittleEndian.Uint32(data[20:]); count > 0 && len(entries) >= entrySize; count-- {
-		name := text(entries[4:])
-		cache[name], entries = append(cache[name], text(entries[8:])), entries[entrySize:]
+	for count := binary.LittleEndian.Uint32(data[countAt:]); count > 0 && len(entries) >= entrySize; count-- {
+		name := text(entries[nameAt:])
+		cache[name] = append(cache[name], text(entries[pathAt:]))
+		entries = entries[entrySize:]
 	}
 	return cache
 }
@@ -96,10 +100,17 @@ func readCache(root host.Root) map[string][]string {
 func (l *Linker) Configured() []string {
 	var folders []string
 	for _, file := range append(l.root.Glob("/etc/ld.so.conf.d/*.conf"), "/etc/ld.so.conf") {
-		for line := range strings.Lines(l.root.Line(file)) {
-			if line, _, _ = strings.Cut(line, "#"); strings.HasPrefix(strings.TrimSpace(line), "/") {
-				folders = append(folders, filepath.Clean(strings.TrimSpace(line)))
-			}
+		folders = append(folders, FoldersIn(l.root.Line(file))...)
+	}
+	return folders
+}
+
+// FoldersIn lists the folders that a file of ld.so.conf names, as ldconfig reads it.
+func FoldersIn(text string) (folders []string) {
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, "#")
+		if folder := strings.TrimSpace(line); strings.HasPrefix(folder, "/") {
+			folders = append(folders, filepath.Clean(folder))
 		}
 	}
 	return folders
@@ -119,7 +130,8 @@ func tokens(root host.Root, arch Arch, builtIn []string) *strings.Replacer {
 		}
 	}
 	pairs := []string{"${LIB}", lib, "$LIB", lib}
-	if platform := map[elf.Machine]string{elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64"}[arch.Machine]; platform != "" {
+	platforms := map[elf.Machine]string{elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64"}
+	if platform := platforms[arch.Machine]; platform != "" {
 		pairs = append(pairs, "${PLATFORM}", platform, "$PLATFORM", platform)
 	}
 	return strings.NewReplacer(pairs...)
@@ -152,7 +164,8 @@ func (l *Linker) candidates(name string, requester *object) []string {
 	within := func(folders []string) []string {
 		paths := make([]string, len(folders))
 		for i, folder := range folders {
-			if paths[i] = filepath.Join(l.tokens.Replace(folder), name); !strings.Contains(paths[i], "/") {
+			paths[i] = filepath.Join(l.tokens.Replace(folder), name)
+			if !strings.Contains(paths[i], "/") {
 				paths[i] = "./" + name // an empty element is the working directory
 			}
 		}
@@ -201,8 +214,12 @@ func (l *Linker) usable(paths []string) []string {
 	var kept []string
 	seen := map[string]bool{}
 	for _, path := range paths {
-		if arch, defect := ArchOf(l.root, path); defect == "" && arch.fits(l.arch) && !seen[l.root.Real(path)] {
-			kept, seen[l.root.Real(path)] = append(kept, path), true
+		if arch, defect := ArchOf(l.root, path); defect != "" || !arch.fits(l.arch) {
+			continue
+		}
+		if file := l.root.Real(path); !seen[file] {
+			seen[file] = true
+			kept = append(kept, path)
 		}
 	}
 	return kept

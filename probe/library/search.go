@@ -15,7 +15,10 @@ import (
 )
 
 // usualPlaces is where software puts libraries that the linker is not told of.
-var usualPlaces = []string{"/usr/local/lib", "/usr/local/lib64", "/usr/local/lib/*-linux-*", "/opt/*/lib", "/opt/*/lib64", "/vendor/lib", "/vendor/lib64"}
+var usualPlaces = []string{
+	"/usr/local/lib", "/usr/local/lib64", "/usr/local/lib/*-linux-*",
+	"/opt/*/lib", "/opt/*/lib64", "/vendor/lib", "/vendor/lib64",
+}
 
 // folders lists the search path, then the given patterns, then the usual places.
 func (l *Linker) folders(patterns []string) []string {
@@ -69,7 +72,8 @@ func (l *Linker) Definers(symbols, folders []string) []Definer {
 	var paths []string
 	for _, path := range l.Find([]string{"*.so", "*.so.*"}, folders) {
 		if offer := l.defined(path, wanted); len(offer) > 0 {
-			offers[path], paths = offer, append(paths, path)
+			offers[path] = offer
+			paths = append(paths, path)
 		}
 	}
 	var chosen []Definer

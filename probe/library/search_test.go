@@ -36,7 +36,8 @@ func forest(t testing.TB, count int) *Linker {
 }
 
 func TestDefinersAreNotMereUsers(t *testing.T) {
-	if diff := cmp.Diff([]Definer{{"/lib/libz.so.1", 1}}, forest(t, 3).Definers([]string{"needle", "nowhere"}, nil)); diff != "" {
+	got := forest(t, 3).Definers([]string{"needle", "nowhere"}, nil)
+	if diff := cmp.Diff([]Definer{{"/lib/libz.so.1", 1}}, got); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -62,15 +63,20 @@ func Self() string {
 	return os.Args[0] // there is no /proc
 }
 
-// Environment is cldoctor's own, with some variables set and others removed.
-func Environment(set map[string]string, unset []string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+// Environment is base with some variables set and others removed, in the order of cldoctor's own.
+func Environment(base, set map[string]string, unset []string) (env []string) {
+	all := map[string]string{}
+	maps.Copy(all, base)
+	for _, name := range unset {
+		delete(all, name)
+	}
+	maps.Copy(all, set)
+	for _, entry := range slices.Concat(os.Environ(), slices.Sorted(maps.Keys(all))) {
 		name, _, _ := strings.Cut(entry, "=")
-		_, replaced := set[name]
-		return replaced || slices.Contains(unset, name)
-	})
-	for name, value := range set {
-		env = append(env, name+"="+value)
+		if value, wanted := all[name]; wanted {
+			env = append(env, name+"="+value)
+			delete(all, name)
+		}
 	}
 	return env
 }

@@ -9,16 +9,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 	"cldoctor/probe/library"
 	"cldoctor/probe/process"
-	"cldoctor/probe/worker"
 )
 
 var crashSignals = []string{"SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE", "SIGTRAP"}
 
 // collect reads the record of a program that has ended, and whose own process was pid.
-func (r *Run) collect(rec record, pid int, hang *Failure) {
+func collect(r *facts.Run, rec record, pid int, hang *facts.Failure) {
 	for _, file := range rec.files(".failure") {
 		r.Failures = append(r.Failures, readFailure(file))
 	}
@@ -29,7 +29,7 @@ func (r *Run) collect(rec record, pid int, hang *Failure) {
 		r.Contexts, r.Launches = r.Contexts+int(s.Contexts), r.Launches+int(s.Launches)
 
 		// A shell reports its child's signal as 128 and its number.
-		fault := worker.Fault{Signal: unix.SignalName(syscall.Signal(max(r.ExitStatus-128, 0)))}
+		fault := facts.Fault{Signal: unix.SignalName(syscall.Signal(max(r.ExitStatus-128, 0)))}
 		fault.Call.Function = s.inProgress()
 		crashed := slices.Contains(crashSignals, fault.Signal)
 		switch {
@@ -48,7 +48,7 @@ func (r *Run) collect(rec record, pid int, hang *Failure) {
 	if hang != nil {
 		r.Failures = append(r.Failures, *hang)
 	}
-	slices.SortStableFunc(r.Failures, func(a, b Failure) int { return cmp.Compare(a.time, b.time) })
+	slices.SortStableFunc(r.Failures, func(a, b facts.Failure) int { return cmp.Compare(a.Time, b.Time) })
 	if len(rec.files(".mark")) == 0 {
 		r.Unseen = whyUnseen(r.Program)
 	}

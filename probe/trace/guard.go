@@ -7,37 +7,41 @@ import (
 	"strings"
 )
 
-// Guard tells each process of a program on which platforms it must launch nothing.
-// shim/guard.c is the other end. A nil Guard forbids nothing.
-type Guard struct {
-	// Forbidden gives parts of those platforms' names, for a process with these variables.
-	Forbidden func(env map[string]string) []string
-	// Own is cldoctor's variables, which stand in for those of a process that cannot tell its own.
-	Own map[string]string
-
+// guard tells each process of a program on which platforms it must launch nothing.
+// shim/guard.c is the other end. A nil guard forbids nothing.
+type guard struct {
+	forbidden func(env map[string]string) []string
+	// own stands in for the variables of a process that cannot tell its own.
+	own    map[string]string
 	judged map[string]bool
+}
+
+func newGuard(forbidden func(env map[string]string) []string, own map[string]string) *guard {
+	if forbidden == nil {
+		return nil
+	}
+	return &guard{forbidden, own, map[string]bool{}}
 }
 
 const judging = "judging"
 
-func (g *Guard) verdict(env map[string]string) []byte {
+func (g *guard) verdict(env map[string]string) []byte {
 	var lines strings.Builder
-	for _, platform := range g.Forbidden(env) {
+	for _, platform := range g.forbidden(env) {
 		lines.WriteString(platform + "\n")
 	}
 	return []byte(lines.String())
 }
 
-func (g *Guard) post(rec record) error {
+func (g *guard) post(rec record) error {
 	if g == nil {
 		return nil
 	}
-	g.judged = map[string]bool{}
-	return errors.Join(rec.publish("verdict", g.verdict(g.Own)), rec.publish(judging, nil))
+	return errors.Join(rec.publish("verdict", g.verdict(g.own)), rec.publish(judging, nil))
 }
 
 // judge answers the processes that have begun to use OpenCL since the last time.
-func (g *Guard) judge(rec record) {
+func (g *guard) judge(rec record) {
 	if g == nil {
 		return
 	}
@@ -50,7 +54,7 @@ func (g *Guard) judge(rec record) {
 }
 
 // leave keeps the processes that outlive the program from waiting for an answer.
-func (g *Guard) leave(rec record) {
+func (g *guard) leave(rec record) {
 	if g != nil {
 		_ = os.Remove(filepath.Join(string(rec), judging))
 	}

@@ -14,6 +14,7 @@ import (
 
 	"cldoctor/probe/buildlog"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/worker"
 	"cldoctor/probe/xclbin"
 )
@@ -106,13 +107,13 @@ func (s *state) inProgress() string {
 }
 
 // fault makes the failure of a process that died or hung.
-func (s *state) fault(file string, fault worker.Fault) Failure {
+func (s *state) fault(file string, fault facts.Fault) facts.Failure {
 	recent := make([]string, len(s.Recent))
 	for i := range recent {
 		recent[i] = text(s.Recent[i][:])
 	}
-	return Failure{
-		Function: fault.Call.Function, Fault: &fault, Forked: s.Forked != 0, time: ^uint64(0), Environment: environmentOf(file),
+	return facts.Failure{
+		Function: fault.Call.Function, Fault: &fault, Forked: s.Forked != 0, Time: ^uint64(0), Environment: environmentOf(file),
 		Platform: text(s.Platform[:]), Device: text(s.Device[:]), InFlight: inFlight(recent, s.Launches, s.Finished),
 	}
 }
@@ -162,12 +163,12 @@ func readFields(path string) fields {
 	return f
 }
 
-func readFailure(path string) Failure {
+func readFailure(path string) facts.Failure {
 	f := readFields(path)
 	status, _ := strconv.ParseInt(f.text("status"), 10, 32)
-	failure := Failure{
+	failure := facts.Failure{
 		Function: f.text("function"), Status: cl.Status(status), Event: f.number("event") != 0, Forked: f.number("forked") != 0,
-		Platform: f.text("platform"), Device: f.text("device"), Kernel: f.text("kernel"), time: f.number("time"),
+		Platform: f.text("platform"), Device: f.text("device"), Kernel: f.text("kernel"), Time: f.number("time"),
 		Environment: environmentOf(path),
 		InFlight:    inFlight(f["recent"], uint32(f.number("launches")), uint32(f.number("finished"))),
 	}
@@ -176,19 +177,26 @@ func readFailure(path string) Failure {
 	}
 	switch binaryPath := strings.TrimSuffix(path, "failure") + "binary"; {
 	case f["index"] != nil:
-		failure.Argument = &Argument{f.number("index"), f.number("arguments"), f.number("size"), f.text("type")}
+		failure.Argument = &facts.RefusedArgument{
+			Index: f.number("index"), Count: f.number("arguments"), Size: f.number("size"), Type: f.text("type"),
+		}
 	case f["dimensions"] != nil:
-		failure.Launch = &Launch{
-			f.number("dimensions"), f.numbers("global"), f.numbers("local"), f.numbers("required"), f.numbers("unset"),
-			f.number("device_limit"), f.number("kernel_limit"), f.numbers("dimension_limit"), f.number("local_memory"), f.number("local_memory_limit"),
+		failure.Launch = &facts.RefusedLaunch{
+			Dimensions: f.number("dimensions"), Global: f.numbers("global"), Local: f.numbers("local"),
+			Required: f.numbers("required"), Unset: f.numbers("unset"),
+			DeviceLimit: f.number("device_limit"), KernelLimit: f.number("kernel_limit"),
+			DimensionLimits: f.numbers("dimension_limit"),
+			LocalMemory:     f.number("local_memory"), LocalMemoryLimit: f.number("local_memory_limit"),
 		}
 	case f["allocation_limit"] != nil:
-		failure.Buffer = &Buffer{f.number("size"), f.number("allocation_limit")}
+		failure.Buffer = &facts.RefusedBuffer{Size: f.number("size"), Limit: f.number("allocation_limit")}
 	case slices.Contains([]string{"clBuildProgram", "clCompileProgram", "clLinkProgram"}, failure.Function):
-		log := worker.Excerpt(buildlog.Tidy(f.text("log")))
-		failure.Build = &Build{f.text("options"), log, buildlog.Parse(log, f.text("source"), "."), f.text("source")}
+		log, source := worker.Excerpt(buildlog.Tidy(f.text("log"))), f.text("source")
+		failure.Build = &facts.FailedBuild{
+			Options: f.text("options"), Log: log, Diagnostics: buildlog.Parse(log, source, "."), Source: source,
+		}
 	case failure.Function == "clCreateProgramWithBinary":
-		failure.Binary = &Binary{}
+		failure.Binary = &facts.RefusedBinary{}
 		if file, err := xclbin.Open(binaryPath); err == nil {
 			file.Path, failure.Binary.Xclbin = "the program's xclbin", file
 		} else if !os.IsNotExist(err) {

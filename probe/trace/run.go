@@ -1,3 +1,5 @@
+// Package trace runs a person's program with a small library preloaded that
+// records its OpenCL calls, and reads that record.
 package trace
 
 import (
@@ -12,6 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cldoctor/probe"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/process"
 	"cldoctor/probe/worker"
 )
@@ -23,30 +27,18 @@ const (
 	TimedOut = 124
 )
 
-// Options says how to run a program.
-type Options struct {
-	Command []string
-	// Timeout bounds each OpenCL call; 0 is no bound.
-	Timeout time.Duration
-	// Simulator is Oclgrind's runtime, to take the place of the real drivers.
-	Simulator string
-	// Variables are patterns for the names of those to record.
-	Variables []string
-	// Guard, if set, keeps each process from the launches that it forbids.
-	Guard *Guard
-}
-
 // Start runs a program with this process's input, output and signals, and
 // returns when it has ended.
-func Start(options Options) (*Run, error) {
+func Start(options probe.ProgramRun, base map[string]string) (*facts.Run, error) {
 	rec := record(worker.NewSharedScratch())
 	if rec == "" {
 		return nil, errors.New("there is no folder for the record of the calls: set TMPDIR to a writable one")
 	}
-	run := &Run{Program: options.Command[0], Arguments: options.Command[1:]}
-	env, err := rec.prepare(options)
+	guard := newGuard(options.Forbidden, base)
+	run := &facts.Run{Program: options.Command[0], Arguments: options.Command[1:]}
+	env, err := rec.prepare(options, base, guard)
 	if err == nil && options.Simulator != "" {
-		var finish func() *Simulation
+		var finish func() *facts.Simulation
 		if finish, err = simulate(env, string(rec)); err == nil {
 			defer func() { run.Simulation = finish() }()
 		}
@@ -57,15 +49,15 @@ func Start(options Options) (*Run, error) {
 	defer signal.Stop(signals)
 	var program *process.Process
 	if err == nil {
-		program, err = process.Start(process.Spec{Command: options.Command, Env: process.Environment(env, nil), Folder: string(rec)})
+		program, err = process.Start(process.Spec{Command: options.Command, Env: process.Environment(base, env, nil), Folder: string(rec)})
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(string(rec)))
 	}
 	defer program.Release()
-	defer options.Guard.leave(rec)
+	defer guard.leave(rec)
 
-	hang, timedOut := await(program, rec, signals, options)
+	hang, timedOut := await(program, rec, signals, guard, options.Timeout)
 	status, err := program.Wait()
 	switch {
 	case timedOut:
@@ -80,24 +72,24 @@ func Start(options Options) (*Run, error) {
 	if !timedOut && !slices.Contains(impatientSignals, run.Signal) {
 		hang = nil // it ended of its own accord, or crashed
 	}
-	run.collect(rec, program.ID(), hang)
+	collect(run, rec, program.ID(), hang)
 	return run, nil
 }
 
 // prepare fills the folder, and returns the variables that lead a program to it.
-func (r record) prepare(options Options) (map[string]string, error) {
+func (r record) prepare(options probe.ProgramRun, base map[string]string, guard *guard) (map[string]string, error) {
 	shim, err := installShim(string(r))
 	if err != nil {
 		return nil, err
 	}
 	env := map[string]string{
 		"CLDOCTOR_TRACE": string(r),
-		"LD_PRELOAD":     strings.Join(strings.Fields(shim+" "+options.Simulator+" "+os.Getenv("LD_PRELOAD")), " "),
+		"LD_PRELOAD":     strings.Join(strings.Fields(shim+" "+options.Simulator+" "+base["LD_PRELOAD"]), " "),
 		// AddressSanitizer refuses to start unless it is loaded first.
-		"ASAN_OPTIONS": "verify_asan_link_order=0:" + os.Getenv("ASAN_OPTIONS"),
+		"ASAN_OPTIONS": "verify_asan_link_order=0:" + base["ASAN_OPTIONS"],
 	}
 	patterns := strings.Join(options.Variables, "=*\n") + "=*\n"
-	return env, errors.Join(r.publish("variables", []byte(patterns)), options.Guard.post(r))
+	return env, errors.Join(r.publish("variables", []byte(patterns)), guard.post(r))
 }
 
 // passedOn lists the signals that are sent to a program, and that it was not started ignoring.
@@ -123,7 +115,7 @@ var impatientSignals = []string{"SIGINT", "SIGQUIT", "SIGTERM", "SIGKILL"}
 
 // await returns when the program has ended, or has been killed at the timeout. hang
 // is a call that had lasted long by then, and that never returned.
-func await(program *process.Process, rec record, signals <-chan os.Signal, options Options) (hang *Failure, timedOut bool) {
+func await(program *process.Process, rec record, signals <-chan os.Signal, guard *guard, timeout time.Duration) (hang *facts.Failure, timedOut bool) {
 	const pause = process.Tick / 4 // a signal waits this long at most
 	w := watch{record: rec}
 	var hungFile string
@@ -131,12 +123,12 @@ func await(program *process.Process, rec record, signals <-chan os.Signal, optio
 		for len(signals) > 0 {
 			program.Signal((<-signals).(syscall.Signal))
 		}
-		options.Guard.judge(rec)
+		guard.judge(rec)
 		if round%4 != 0 {
 			continue
 		}
 		hang, hungFile = w.longest()
-		if hang != nil && options.Timeout > 0 && hang.Fault.Waited >= options.Timeout.Seconds() {
+		if hang != nil && timeout > 0 && hang.Fault.Waited >= timeout.Seconds() {
 			program.Kill()
 			return hang, true
 		}

@@ -11,39 +11,10 @@ import (
 	"strconv"
 	"strings"
 
+	"cldoctor/probe/facts"
+
 	"golang.org/x/sys/unix"
 )
-
-// Simulation is Oclgrind's complaints, one for each source line.
-type Simulation struct {
-	// Missing means that Oclgrind is not installed, so nothing was run.
-	Missing bool        `json:"missing,omitempty"`
-	Lines   []Complaint `json:"lines,omitempty"`
-	// Capped means that Oclgrind stopped reporting, so the counts are too low.
-	Capped bool `json:"capped,omitempty"`
-}
-
-// Complaint is all that was wrong at one source line.
-type Complaint struct {
-	Kernel string `json:"kernel,omitempty"`
-	File   string `json:"file,omitempty"`
-	Line   int    `json:"line,omitempty"`
-	Text   string `json:"text,omitempty"`
-	// Message is the first complaint, in Oclgrind's words.
-	Message   string `json:"message"`
-	WorkItems int    `json:"work_items"`
-
-	Reads  int `json:"invalid_reads,omitempty"`
-	Writes int `json:"invalid_writes,omitempty"`
-	// From and To are the lowest and past the highest bad byte, counted from
-	// the start of the buffer. They are negative before it.
-	From int64 `json:"from,omitempty"`
-	To   int64 `json:"to,omitempty"`
-	// Lanes is the width of the vector that is accessed, or 0.
-	Lanes int `json:"lanes,omitempty"`
-
-	items map[string]struct{}
-}
 
 // mostComplaints bounds the time and memory that a wildly wrong kernel takes.
 const mostComplaints = 2_000_000
@@ -64,7 +35,7 @@ func FindSimulator() string {
 }
 
 // simulate reads Oclgrind's log through a FIFO, since it can run to gigabytes.
-func simulate(env map[string]string, folder string) (finish func() *Simulation, err error) {
+func simulate(env map[string]string, folder string) (finish func() *facts.Simulation, err error) {
 	path := filepath.Join(folder, "oclgrind.log")
 	if err := unix.Mkfifo(path, 0o600); err != nil {
 		return nil, err
@@ -74,9 +45,9 @@ func simulate(env map[string]string, folder string) (finish func() *Simulation, 
 		return nil, err
 	}
 	env["CLDOCTOR_SIMULATE"], env["OCLGRIND_LOG"], env["OCLGRIND_MAX_ERRORS"] = "1", path, fmt.Sprint(mostComplaints)
-	result := make(chan *Simulation)
+	result := make(chan *facts.Simulation)
 	go func() { result <- ReadSimulation(fifo) }()
-	return func() *Simulation {
+	return func() *facts.Simulation {
 		defer fifo.Close()
 		_, _ = fifo.WriteString("\n" + endOfLog + "\n") // we hold both ends
 		return <-result
@@ -92,10 +63,10 @@ var (
 )
 
 // ReadSimulation boils down Oclgrind's log: paragraphs of a message and indented details.
-func ReadSimulation(log io.Reader) *Simulation {
-	simulation := &Simulation{}
-	index := map[string]int{}
-	var c Complaint
+func ReadSimulation(log io.Reader) *facts.Simulation {
+	simulation := &facts.Simulation{}
+	index, items := map[string]int{}, map[[2]string]bool{}
+	var c facts.Complaint
 	var item string
 	flush := func() {
 		if c.Message == "" {
@@ -103,11 +74,16 @@ func ReadSimulation(log io.Reader) *Simulation {
 		}
 		place := fmt.Sprint(c.Kernel, " ", c.File, ":", c.Line)
 		if _, seen := index[place]; !seen {
-			c.items, index[place] = map[string]struct{}{}, len(simulation.Lines)
+			index[place] = len(simulation.Lines)
 			simulation.Lines = append(simulation.Lines, c)
 		}
-		simulation.Lines[index[place]].add(c.Message, item)
-		c, item = Complaint{}, ""
+		line := &simulation.Lines[index[place]]
+		if !items[[2]string{place, item}] {
+			items[[2]string{place, strings.Clone(item)}] = true
+			line.WorkItems++
+		}
+		addAccess(line, c.Message)
+		c, item = facts.Complaint{}, ""
 	}
 	wantText := false
 	for reader := bufio.NewReader(log); ; {
@@ -142,11 +118,7 @@ func ReadSimulation(log io.Reader) *Simulation {
 	}
 }
 
-func (c *Complaint) add(message, item string) {
-	if _, seen := c.items[item]; !seen {
-		c.items[strings.Clone(item)] = struct{}{}
-		c.WorkItems++
-	}
+func addAccess(c *facts.Complaint, message string) {
 	match := invalidAccess.FindStringSubmatch(message)
 	if match == nil {
 		return

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/process"
-	"cldoctor/probe/worker"
 )
 
 // watch finds calls that do not return, by looking at the record now and then.
@@ -21,7 +21,7 @@ type pendingCall struct {
 }
 
 // longest returns the call that has been in progress for longest and its process's file, or nil.
-func (w *watch) longest() (hang *Failure, hungFile string) {
+func (w *watch) longest() (hang *facts.Failure, hungFile string) {
 	now := w.clock.Elapsed()
 	pending := map[pendingCall]time.Duration{}
 	for _, file := range w.record.files(".state") {
@@ -41,7 +41,7 @@ func (w *watch) longest() (hang *Failure, hungFile string) {
 			pending[call] = start
 			waited := (now - start).Truncate(process.Tick).Seconds()
 			if waited > 0 && (hang == nil || waited > hang.Fault.Waited) {
-				fault := worker.Fault{Call: cl.Call{Function: text(thread.Function[:])}, Waited: waited}
+				fault := facts.Fault{Call: cl.Call{Function: text(thread.Function[:])}, Waited: waited}
 				hang, hungFile = new(s.fault(file, fault)), file
 			}
 		}

@@ -8,40 +8,22 @@ import (
 	"slices"
 	"time"
 
+	"cldoctor/probe"
 	"cldoctor/probe/battery"
 	"cldoctor/probe/buildlog"
 	"cldoctor/probe/cl"
-)
-
-// Subject is a device and the way to it.
-type Subject struct {
-	Target
-	Position
-	Platform, Device cl.Properties
-}
-
-// Position finds a device again in a new worker.
-type Position struct {
-	Platform, Device int
-}
-
-// The steps after the last probe.
-const (
-	// Release frees the context.
-	Release = "context.release"
-	// Exit runs the driver's destructors and exit handlers.
-	Exit = "process.exit"
+	"cldoctor/probe/facts"
 )
 
 // attempt is what one worker got done on a device. It is the battery's Observer.
 type attempt struct {
 	progress func(step string)
 
-	done      []Outcome
+	done      []facts.Outcome
 	workGroup *battery.WorkGroup
 	log       string
 	// failure is what ended the worker early, while it served suspects.
-	failure  *Outcome
+	failure  *facts.Outcome
 	suspects []string
 }
 
@@ -59,31 +41,31 @@ func (a *attempt) Measured(found battery.WorkGroup) { a.workGroup = &found }
 
 func (a *attempt) Done(name string, wrong error) {
 	outcome := outcomeOf(name, wrong)
-	outcome.completed = true
+	outcome.Completed = true
 	a.done = append(a.done, outcome)
 }
 
-func outcomeOf(name string, err error) Outcome {
+func outcomeOf(name string, err error) facts.Outcome {
 	if err == nil {
-		return Outcome{Probe: name, Result: Passed}
+		return facts.Outcome{Probe: name, Result: facts.Passed}
 	}
-	outcome := Outcome{Probe: name, Result: Failed, Detail: err.Error()}
+	outcome := facts.Outcome{Probe: name, Result: facts.Failed, Detail: err.Error()}
 	if failed, ok := errors.AsType[*cl.Error](err); ok {
 		outcome.Call, outcome.Status = failed.Function, failed.Status
 	}
 	if unsteady, ok := errors.AsType[battery.Unsteady](err); ok {
-		outcome = outcome.counted(unsteady.Failures, unsteady.Launches)
+		outcome = outcome.Counted(unsteady.Failures, unsteady.Launches)
 	}
 	return outcome
 }
 
 // attempt does work in a new worker, with a context on the subject.
-func (r *Runner) attempt(ctx context.Context, s Subject, work func(*cl.Context, *attempt) error) *attempt {
+func (r *Runner) attempt(ctx context.Context, s probe.Subject, work func(*cl.Context, *attempt) error) *attempt {
 	a := &attempt{progress: func(step string) { r.Progress(s.Device.Name(), step) }}
 	deadline := func(call cl.Call) time.Duration { return r.deadlineOf(call, s, a.suspects) }
-	fault, output := r.run(ctx, s.Target, deadline, func(p cl.Process) {
+	fault, output := r.run(ctx, s.Load, deadline, func(p cl.Process) {
 		a.Begin([]string{battery.Context})
-		context, err := s.openContext(p)
+		context, err := openContext(s, p)
 		if err == nil {
 			err = work(context, a)
 		}
@@ -95,19 +77,19 @@ func (r *Runner) attempt(ctx context.Context, s Subject, work func(*cl.Context, 
 				a.Begin([]string{step})
 			}
 		}
-		if wrapUp(Release); context != nil {
+		if wrapUp(facts.Release); context != nil {
 			context.Release()
 		}
-		wrapUp(Exit)
+		wrapUp(facts.Exit)
 	})
 	// A crash after a failed call only follows from that.
 	if fault != nil && (a.failure == nil || a.failure.Call == "" || fault.Hung()) {
-		a.failure = new(fault.outcome())
+		a.failure = new(fault.Outcome())
 	}
 	if a.failure != nil {
 		a.failure.Log, a.failure.Output = Excerpt(a.log), output
 	}
-	if i := slices.IndexFunc(a.done, Outcome.Bad); i >= 0 {
+	if i := slices.IndexFunc(a.done, facts.Outcome.Bad); i >= 0 {
 		a.done[i].Output = output
 	}
 	return a
@@ -126,7 +108,7 @@ func mayBeCompiling(call cl.Call, device cl.Properties) bool {
 }
 
 // deadlineOf gives up sooner on a compile that can be tried again smaller.
-func (r *Runner) deadlineOf(call cl.Call, s Subject, suspects []string) time.Duration {
+func (r *Runner) deadlineOf(call cl.Call, s probe.Subject, suspects []string) time.Duration {
 	const patience = 30 * time.Second
 	deadline := r.kernelDeadline(s.Platform)
 	switch {
@@ -140,8 +122,8 @@ func (r *Runner) deadlineOf(call cl.Call, s Subject, suspects []string) time.Dur
 
 var errGone = errors.New("the device was listed a moment ago and is gone")
 
-func (s Subject) openContext(p cl.Process) (*cl.Context, error) {
-	library, listing := s.open(p)
+func openContext(s probe.Subject, p cl.Process) (*cl.Context, error) {
+	library, listing := open(s.Load, p)
 	if library == nil {
 		return nil, cmp.Or(p.Err(), errors.New(listing.LoadError))
 	}
@@ -154,7 +136,7 @@ func (s Subject) openContext(p cl.Process) (*cl.Context, error) {
 		}
 		// Going by the name also keeps another device from slipping past a veto.
 		device, answers := devices[s.Position.Device], newAnswers()
-		if answers.ask(device.Query, cl.DeviceQueries(cl.Identity), nil) && answers.Properties.Name() == s.Device.Name() {
+		if ask(answers, device.Query, cl.DeviceQueries(cl.Identity), nil) && answers.Properties.Name() == s.Device.Name() {
 			return device.NewContext()
 		}
 	}
@@ -162,8 +144,8 @@ func (s Subject) openContext(p cl.Process) (*cl.Context, error) {
 }
 
 // NoCompiler is why a device cannot build from source, or "".
-func (r *Runner) NoCompiler(s Subject) string {
-	if reason := Forbidden(r.Vetoes, s.Platform, s.Device, Compile); reason != "" {
+func (r *Runner) NoCompiler(s probe.Subject) string {
+	if reason := facts.Forbidden(r.Vetoes, s.Platform, s.Device, facts.Compile); reason != "" {
 		return reason
 	}
 	switch {

@@ -5,20 +5,19 @@ import (
 	"context"
 	"slices"
 
+	"cldoctor/probe"
 	"cldoctor/probe/battery"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 )
-
-// Combined stands for a failure of probes that ran together, which none of them has alone.
-const Combined = "kernel.combined"
 
 // exercise is the battery's progress on one device.
 type exercise struct {
 	*Runner
 	ctx       context.Context // an exercise lives for one call
-	subject   Subject
+	subject   probe.Subject
 	cases     []battery.Case
-	outcomes  map[string]Outcome
+	outcomes  map[string]facts.Outcome
 	workGroup *battery.WorkGroup
 	// mostPieces is the most that go into one kernel, or 0 for as many as fit.
 	mostPieces int
@@ -30,8 +29,8 @@ type exercise struct {
 
 // Exercise runs the probes that wanted selects and returns their outcomes. They
 // share one worker and one build, and are split only to locate a failure.
-func (r *Runner) Exercise(ctx context.Context, s Subject, wanted func(probe string) bool) ([]Outcome, *battery.WorkGroup) {
-	e := exercise{Runner: r, ctx: ctx, subject: s, outcomes: map[string]Outcome{}}
+func (r *Runner) Exercise(ctx context.Context, s probe.Subject, wanted func(probe string) bool) ([]facts.Outcome, *battery.WorkGroup) {
+	e := exercise{Runner: r, ctx: ctx, subject: s, outcomes: map[string]facts.Outcome{}}
 	e.mostPieces = r.compilerOf(s.Platform).MostPieces
 	var pending []string
 	for _, c := range battery.Cases(s.Device) {
@@ -40,7 +39,7 @@ func (r *Runner) Exercise(ctx context.Context, s Subject, wanted func(probe stri
 		}
 		e.cases = append(e.cases, c)
 		if reason := cmp.Or(r.obstacle(s, c), c.Unsupported); reason != "" {
-			e.outcomes[c.Name] = Outcome{Result: Skipped, Detail: reason}
+			e.outcomes[c.Name] = facts.Outcome{Result: facts.Skipped, Detail: reason}
 		} else {
 			pending = append(pending, c.Name)
 		}
@@ -49,11 +48,11 @@ func (r *Runner) Exercise(ctx context.Context, s Subject, wanted func(probe stri
 	return e.byProbe(), e.workGroup
 }
 
-func (r *Runner) obstacle(s Subject, c battery.Case) string {
+func (r *Runner) obstacle(s probe.Subject, c battery.Case) string {
 	if s.Device.Unavailable() {
 		return "the device says that it is not available"
 	}
-	if reason := Forbidden(r.Vetoes, s.Platform, s.Device, Launch); reason != "" || c.Name == battery.Context {
+	if reason := facts.Forbidden(r.Vetoes, s.Platform, s.Device, facts.Launch); reason != "" || c.Name == battery.Context {
 		return reason
 	}
 	return r.NoCompiler(s) // an FPGA has no buffers either, until it is programmed
@@ -78,7 +77,7 @@ func (e *exercise) try(names []string) {
 	for names = e.untried(names); len(names) > 0 && e.abandoned == ""; names = e.untried(names) {
 		a := e.runCases(names)
 		e.workGroup = cmp.Or(a.workGroup, e.workGroup)
-		wrong := setback{job: names, outcomes: map[string]Outcome{}}
+		wrong := setback{job: names, outcomes: map[string]facts.Outcome{}}
 		for _, outcome := range a.done {
 			if outcome.Bad() && !outcome.Intermittent() {
 				wrong.add(outcome.Probe, outcome)
@@ -90,7 +89,7 @@ func (e *exercise) try(names []string) {
 			return
 		}
 		// A hang comes first, because it can forbid trying anything again.
-		hung := a.failure != nil && a.failure.Result == TimedOut
+		hung := a.failure != nil && a.failure.Result == facts.TimedOut
 		if hung {
 			e.afterHang(a.suspects, *a.failure)
 		}
@@ -98,7 +97,7 @@ func (e *exercise) try(names []string) {
 			e.locate(wrong)
 		}
 		if a.failure != nil && !hung && e.abandoned == "" {
-			stop := setback{job: names, outcomes: map[string]Outcome{}}
+			stop := setback{job: names, outcomes: map[string]facts.Outcome{}}
 			for _, name := range a.suspects {
 				stop.add(name, *a.failure)
 			}
@@ -108,7 +107,7 @@ func (e *exercise) try(names []string) {
 }
 
 // afterHang packs less if that may help, and otherwise leaves the device alone.
-func (e *exercise) afterHang(suspects []string, hang Outcome) {
+func (e *exercise) afterHang(suspects []string, hang facts.Outcome) {
 	const fewPieces = 8
 	slow := len(suspects) > 1 && mayBeCompiling(hang.Fault.Call, e.subject.Device) && !hang.Fault.Unkillable
 	switch {
@@ -127,12 +126,12 @@ func standIn(cases []string) string {
 	if len(cases) == 1 {
 		return cases[0]
 	}
-	return Combined
+	return facts.Combined
 }
 
 // byProbe gives each probe the worst outcome of its cases, and says which widths had it.
-func (e *exercise) byProbe() []Outcome {
-	var probes []Outcome
+func (e *exercise) byProbe() []facts.Outcome {
+	var probes []facts.Outcome
 	type failure struct {
 		probe   string
 		gravity int
@@ -141,11 +140,11 @@ func (e *exercise) byProbe() []Outcome {
 	for _, c := range e.cases {
 		outcome, tried := e.outcomes[c.Name]
 		if !tried {
-			outcome = Outcome{Result: Skipped, Detail: e.abandoned}
+			outcome = facts.Outcome{Result: facts.Skipped, Detail: e.abandoned}
 		}
 		outcome.Probe = c.Probe
 		if outcome.Bad() && c.Vector != "" && outcome.Vectors == nil {
-			kind := failure{c.Probe, outcome.gravity()}
+			kind := failure{c.Probe, outcome.Gravity()}
 			widths[kind] = append(widths[kind], c.Vector)
 		}
 		switch last := len(probes) - 1; {
@@ -156,13 +155,13 @@ func (e *exercise) byProbe() []Outcome {
 		}
 	}
 	for i, outcome := range probes {
-		probes[i].Vectors = widths[failure{outcome.Probe, outcome.gravity()}]
+		probes[i].Vectors = widths[failure{outcome.Probe, outcome.Gravity()}]
 	}
 	// These can fail without having been asked for.
-	for _, name := range []string{battery.Context, battery.Simplest, Combined, Release, Exit} {
+	for _, name := range []string{battery.Context, battery.Simplest, facts.Combined, facts.Release, facts.Exit} {
 		outcome := e.outcomes[name]
 		outcome.Probe = name
-		if outcome.Bad() && !slices.ContainsFunc(probes, func(o Outcome) bool { return o.Probe == name }) {
+		if outcome.Bad() && !slices.ContainsFunc(probes, func(o facts.Outcome) bool { return o.Probe == name }) {
 			probes = append(probes, outcome)
 		}
 	}

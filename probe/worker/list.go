@@ -5,19 +5,21 @@ import (
 	"errors"
 	"slices"
 
+	"cldoctor/probe"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 )
 
 // List loads a library and asks about its platforms and devices. A crash must
 // repeat to count. One in a property costs a new worker, which leaves that out.
-func (r *Runner) List(ctx context.Context, target Target, depth cl.Depth) (Listing, []*Platform) {
+func (r *Runner) List(ctx context.Context, load probe.Load, depth cl.Depth) (facts.Listing, []*facts.Platform) {
 	const mostCrashes = 8
-	r.Progress(target.Library, "listing devices")
-	var faults []Fault
+	r.Progress(load.Library, "listing devices")
+	var faults []facts.Fault
 	var avoid []string
 	var printed string
 	for {
-		l := r.listSteadily(ctx, target, lister{depth: depth, vetoes: r.Vetoes, avoid: avoid})
+		l := r.listSteadily(ctx, load, lister{depth: depth, vetoes: r.Vetoes, avoid: avoid})
 		if l.fault != nil || len(faults) == 0 {
 			printed = l.Output
 		}
@@ -37,13 +39,13 @@ func (r *Runner) List(ctx context.Context, target Target, depth cl.Depth) (Listi
 }
 
 // listSteadily tries a listing that crashes again, and returns one that does not if there is any.
-func (r *Runner) listSteadily(ctx context.Context, target Target, job lister) lister {
-	first := r.listOnce(ctx, target, job)
+func (r *Runner) listSteadily(ctx context.Context, load probe.Load, job lister) lister {
+	first := r.listOnce(ctx, load, job)
 	if first.fault == nil || first.fault.Hung() {
 		return first
 	}
 	for failures := 1; failures < mostTries; failures++ {
-		again := r.listOnce(ctx, target, job)
+		again := r.listOnce(ctx, load, job)
 		if again.fault != nil && again.fault.Hung() {
 			return again
 		}
@@ -51,7 +53,7 @@ func (r *Runner) listSteadily(ctx context.Context, target Target, job lister) li
 			continue
 		}
 		if !first.fault.FromOutside() {
-			again.Intermittent = new(first.fault.outcome().counted(failures, failures+1))
+			again.Intermittent = new(first.fault.Outcome().Counted(failures, failures+1))
 			again.Intermittent.Output = first.Output
 		}
 		return again
@@ -59,17 +61,17 @@ func (r *Runner) listSteadily(ctx context.Context, target Target, job lister) li
 	return first
 }
 
-func (r *Runner) listOnce(ctx context.Context, target Target, l lister) lister {
-	fault, output := r.run(ctx, target, r.listingDeadline, func(p cl.Process) { l.list(p, target) })
+func (r *Runner) listOnce(ctx context.Context, load probe.Load, l lister) lister {
+	fault, output := r.run(ctx, load, r.listingDeadline, func(p cl.Process) { l.list(p, load) })
 	l.fault, l.Output = fault, output
 	return l
 }
 
 // Locate only opens a library, to learn which file the dynamic linker takes for a name.
 func (r *Runner) Locate(ctx context.Context, name string) string {
-	var listing Listing
-	_, _ = r.run(ctx, Target{}, r.listingDeadline, func(p cl.Process) {
-		_, listing = Target{Library: name, Role: cl.API, Lazy: true}.open(p)
+	var listing facts.Listing
+	_, _ = r.run(ctx, probe.Load{}, r.listingDeadline, func(p cl.Process) {
+		_, listing = open(probe.Load{Library: name, Role: cl.API, Lazy: true}, p)
 	})
 	return listing.Loaded
 }
@@ -77,22 +79,22 @@ func (r *Runner) Locate(ctx context.Context, name string) string {
 // lister is one worker's listing: what to ask, and what came of it.
 type lister struct {
 	depth  cl.Depth
-	vetoes []Veto
+	vetoes []facts.Veto
 	avoid  []string // properties that crashed an earlier worker
 
-	Listing
-	platforms []*Platform
-	fault     *Fault
+	facts.Listing
+	platforms []*facts.Platform
+	fault     *facts.Fault
 }
 
-func (l *lister) list(p cl.Process, target Target) {
+func (l *lister) list(p cl.Process, load probe.Load) {
 	var library *cl.Library
-	if library, l.Listing = target.open(p); library == nil {
+	if library, l.Listing = open(load, p); library == nil {
 		return
 	}
 	handles, err := library.Platforms()
 	l.NoEntry, l.Status = errors.Is(err, cl.ErrNoEntry), cl.StatusOf(err)
-	if target.Role == cl.API {
+	if load.Role == cl.API {
 		l.LoaderVersion = library.LoaderVersion()
 	}
 
@@ -100,21 +102,21 @@ func (l *lister) list(p cl.Process, target Target) {
 	// hang in a later query leaves the list whole.
 	var later []func()
 	for index, handle := range handles {
-		platform := &Platform{Index: index, Answers: newAnswers(), Devices: []*Device{}}
-		if !platform.ask(handle.Query, cl.PlatformProperties, l.avoid) {
+		platform := &facts.Platform{Index: index, Answers: newAnswers(), Devices: []*facts.DeviceRecord{}}
+		if !ask(platform.Answers, handle.Query, cl.PlatformProperties, l.avoid) {
 			return
 		}
 		l.platforms = append(l.platforms, platform)
 		found, err := handle.Devices(platform.Properties.Version() >= 12)
 		platform.Status = cl.StatusOf(err)
 		for _, handle := range found {
-			device := &Device{Answers: newAnswers()}
-			if !device.ask(handle.Query, cl.DeviceQueries(cl.Identity), l.avoid) {
+			device := &facts.DeviceRecord{Answers: newAnswers()}
+			if !ask(device.Answers, handle.Query, cl.DeviceQueries(cl.Identity), l.avoid) {
 				return
 			}
 			platform.Devices = append(platform.Devices, device)
 			for depth := cl.Limits; depth <= l.depth && l.mayTouch(platform); depth++ {
-				later = append(later, func() { device.ask(handle.Query, cl.DeviceQueries(depth), l.avoid) })
+				later = append(later, func() { ask(device.Answers, handle.Query, cl.DeviceQueries(depth), l.avoid) })
 			}
 		}
 	}
@@ -123,23 +125,25 @@ func (l *lister) list(p cl.Process, target Target) {
 	}
 }
 
-func (l *lister) mayTouch(platform *Platform) bool {
+func (l *lister) mayTouch(platform *facts.Platform) bool {
 	if len(l.vetoes) > 0 && platform.Properties.Name() == "" { // it could be one that a veto is meant for
 		return false
 	}
-	return Forbidden(l.vetoes, platform.Properties, nil, Hardware) == ""
+	return facts.Forbidden(l.vetoes, platform.Properties, nil, facts.TouchHardware) == ""
 }
 
-func newAnswers() Answers { return Answers{cl.Properties{}, map[string]cl.Status{}} }
+func newAnswers() facts.Answers {
+	return facts.Answers{Properties: cl.Properties{}, Refused: map[string]cl.Status{}}
+}
 
 // ask adds the answers to queries, and reports whether the worker lived through them.
-func (a Answers) ask(query func(cl.Property) (cl.Value, error), properties []cl.Property, avoid []string) bool {
+func ask(a facts.Answers, query func(cl.Property) (cl.Value, error), properties []cl.Property, avoid []string) bool {
 	for _, property := range properties {
 		if slices.Contains(avoid, property.Name) || !property.Applies(a.Properties) {
 			continue
 		}
 		value, err := query(property)
-		if _, died := errors.AsType[*Fault](err); died {
+		if _, died := errors.AsType[*facts.Fault](err); died {
 			return false
 		}
 		if err == nil {

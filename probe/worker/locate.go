@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cldoctor/probe/battery"
+	"cldoctor/probe/facts"
 )
 
 // mostTries is how often in a row something must fail to count as always failing.
@@ -17,14 +18,14 @@ type setback struct {
 	// job is all that the worker was to run.
 	job      []string
 	suspects []string
-	outcomes map[string]Outcome
+	outcomes map[string]facts.Outcome
 }
 
-func (s *setback) add(name string, outcome Outcome) {
+func (s *setback) add(name string, outcome facts.Outcome) {
 	s.suspects, s.outcomes[name] = append(s.suspects, name), outcome
 }
 
-func (s *setback) first() Outcome { return s.outcomes[s.suspects[0]] }
+func (s *setback) first() facts.Outcome { return s.outcomes[s.suspects[0]] }
 
 // in reports whether an attempt met the setback again.
 func (s *setback) in(a *attempt) bool {
@@ -32,7 +33,7 @@ func (s *setback) in(a *attempt) bool {
 	if a.failure != nil && slices.ContainsFunc(a.suspects, suspected) {
 		return true
 	}
-	return slices.ContainsFunc(a.done, func(o Outcome) bool { return o.Bad() && suspected(o.Probe) })
+	return slices.ContainsFunc(a.done, func(o facts.Outcome) bool { return o.Bad() && suspected(o.Probe) })
 }
 
 // foundations come first in their worker, and nothing after them can pass without them.
@@ -50,7 +51,7 @@ func (e *exercise) locate(s setback) {
 		if e.outcomes[name].Steady() {
 			e.abandoned = cmp.Or(e.abandoned, foundations[name])
 		}
-	case len(s.job) == 1 || name == Release || name == Exit:
+	case len(s.job) == 1 || name == facts.Release || name == facts.Exit:
 		e.confirm(s)
 	default:
 		e.narrow(s)
@@ -72,7 +73,7 @@ func (e *exercise) intermittentFailures() (count int) {
 func (e *exercise) blame(s setback) {
 	for _, name := range e.untried(s.suspects) {
 		outcome := s.outcomes[name]
-		if len(s.suspects) > 1 && !outcome.completed {
+		if len(s.suspects) > 1 && !outcome.Completed {
 			outcome.Vectors = []string{} // it is not known which
 		}
 		e.outcomes[name] = outcome
@@ -80,16 +81,16 @@ func (e *exercise) blame(s setback) {
 }
 
 // repeat runs a setback's job again, and returns its outcome with the count if it does not always fail.
-func (e *exercise) repeat(s setback) Outcome {
+func (e *exercise) repeat(s setback) facts.Outcome {
 	failures := 1
 	for tries := 2; tries <= mostTries; tries++ {
 		a := e.runCases(s.job)
-		if a.failure != nil && a.failure.Result == TimedOut {
+		if a.failure != nil && a.failure.Result == facts.TimedOut {
 			e.abandoned = "the device is left alone after " + a.failure.Detail
 			return *a.failure
 		}
 		if !s.in(a) {
-			return s.first().counted(failures, tries)
+			return s.first().Counted(failures, tries)
 		}
 		failures++
 	}
@@ -100,10 +101,10 @@ func (e *exercise) repeat(s setback) Outcome {
 func (e *exercise) confirm(s setback) {
 	name, outcome := s.suspects[0], e.repeat(s)
 	if outcome.Intermittent() && outcome.FromOutside() { // and without that, it passed
-		outcome = Outcome{Result: Passed}
+		outcome = facts.Outcome{Result: facts.Passed}
 	}
 	if earlier := e.outcomes[name]; earlier.Intermittent() && outcome.Intermittent() {
-		outcome = outcome.counted(earlier.Failures+outcome.Failures, earlier.Tries+outcome.Tries)
+		outcome = outcome.Counted(earlier.Failures+outcome.Failures, earlier.Tries+outcome.Tries)
 	}
 	e.outcomes[name] = outcome
 }
@@ -117,10 +118,10 @@ func (e *exercise) narrow(s setback) {
 	// Where only values are wrong, it is still worth knowing what builds and launches.
 	switch outcome := e.outcomes[battery.Simplest]; {
 	case !outcome.Steady():
-	case !outcome.completed:
+	case !outcome.Completed:
 		e.abandoned = cmp.Or(e.abandoned, "the simplest kernel fails")
 		return
-	case s.first().completed:
+	case s.first().Completed:
 		e.blame(s)
 		return
 	}
@@ -135,19 +136,19 @@ func (e *exercise) narrow(s setback) {
 	for _, part := range split(suspects) {
 		e.try(part)
 	}
-	if !slices.ContainsFunc(s.suspects, func(name string) bool { return e.outcomes[name].Result != Passed }) {
+	if !slices.ContainsFunc(s.suspects, func(name string) bool { return e.outcomes[name].Result != facts.Passed }) {
 		e.explainTogether(s)
 	}
 }
 
 // explainTogether is for a setback that none of its suspects has in smaller company.
 func (e *exercise) explainTogether(s setback) {
-	if e.outcomes[Combined].Steady() || s.first().FromOutside() {
+	if e.outcomes[facts.Combined].Steady() || s.first().FromOutside() {
 		return
 	}
 	outcome := e.repeat(s)
 	if outcome.Intermittent() {
-		e.outcomes[standIn(s.suspects)] = outcome.counted(outcome.Failures, outcome.Tries+1) // the parts were a try too
+		e.outcomes[standIn(s.suspects)] = outcome.Counted(outcome.Failures, outcome.Tries+1) // the parts were a try too
 		return
 	}
 	// A refusal of the same kernel in a worker of its own only means that it was too large.
@@ -159,7 +160,7 @@ func (e *exercise) explainTogether(s setback) {
 		who = fmt.Sprintf("%s and %d more", who, len(s.suspects)-1)
 	}
 	outcome.Detail = fmt.Sprintf("%s, only together with other probes: %s", who, outcome.Detail)
-	e.outcomes[Combined] = outcome
+	e.outcomes[facts.Combined] = outcome
 }
 
 // caseOf is the zero Case for one that was not asked for.

@@ -13,43 +13,30 @@ import (
 	"syscall"
 	"time"
 
+	"cldoctor/probe"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 	"cldoctor/probe/process"
 )
 
 // Runner starts workers. Every command goes through one, so its vetoes bind them all.
 type Runner struct {
-	Vetoes []Veto
-	// Timeout bounds each call; 0 means a default that suits the call.
-	Timeout time.Duration
-	// Compilers are those that are known to need more time or smaller kernels.
-	Compilers []Compiler
-	// CacheVariables are those that move a driver's cache.
-	CacheVariables []string
-	// Progress hears of each step before it starts.
-	Progress func(subject, step string)
+	*probe.Settings
+	// Env is the environment that each worker starts from.
+	Env map[string]string
 
 	mutex sync.Mutex
 	err   error
 }
 
-// Compiler is what is known of the compiler of the platforms whose name contains Platform.
-type Compiler struct {
-	Platform string
-	// Slow means that a build can take minutes.
-	Slow bool
-	// MostPieces is how many of the battery's pieces it takes in one kernel, or 0 for any number.
-	MostPieces int
-}
-
-func (r *Runner) compilerOf(platform cl.Properties) Compiler {
+func (r *Runner) compilerOf(platform cl.Properties) probe.Compiler {
 	for _, compiler := range r.Compilers {
 		if strings.Contains(platform.Name(), compiler.Platform) {
 			return compiler
 		}
 	}
-	return Compiler{}
+	return probe.Compiler{}
 }
 
 const (
@@ -81,58 +68,60 @@ func (r *Runner) fail(err error) {
 	r.err = cmp.Or(r.err, err)
 }
 
-// Target is a library and the environment to load it in.
-type Target struct {
-	Library string
-	Role    cl.Role
-	// Lazy tries lazy binding if immediate binding fails.
-	Lazy  bool
-	Set   map[string]string
-	Unset []string
-	// Scratch names variables to point at a private folder that is removed afterwards.
-	Scratch []string
-	// Links are symbolic links to put into that folder, by name.
-	Links map[string]string
-}
-
-func (t Target) environment(scratch string) []string {
-	set := map[string]string{}
-	maps.Copy(set, t.Set)
-	for _, name := range t.Scratch {
-		if scratch != "" {
-			set[name] = scratch
+// prepare fills a worker's scratch folder, and returns its environment.
+func (r *Runner) prepare(load probe.Load, scratch string) ([]string, error) {
+	set, unset := map[string]string{}, load.Unset
+	maps.Copy(set, load.Set)
+	if scratch == "" {
+		if load.Drivers != nil {
+			return nil, errors.New("there is no folder to try a remedy in: set TMPDIR to a writable one")
 		}
+		return process.Environment(r.Env, set, unset), nil
 	}
-	if scratch != "" && strings.HasPrefix(scratch, os.TempDir()) { // an unusable TMPDIR is a fault to keep
+	for _, name := range load.Scratch {
+		set[name] = scratch
+	}
+	if strings.HasPrefix(scratch, os.TempDir()) { // an unusable TMPDIR is a fault to keep
 		set["TMPDIR"] = scratch
 	}
-	return process.Environment(set, t.Unset)
+	var failures []error
+	for name, to := range load.Links {
+		failures = append(failures, os.Symlink(to, scratch+"/"+name))
+	}
+	if load.Drivers != nil {
+		folder := scratch + "/vendors/" // old loaders need the slash
+		set["OCL_ICD_VENDORS"], unset = folder, append(slices.Clone(unset), "OCL_ICD_FILENAMES")
+		failures = append(failures, os.Mkdir(folder, 0o700))
+		for i, driver := range load.Drivers {
+			failures = append(failures, os.WriteFile(fmt.Sprint(folder, i, ".icd"), []byte(driver+"\n"), 0o600))
+		}
+	}
+	return process.Environment(r.Env, set, unset), errors.Join(failures...)
 }
 
 // borrowed lists the variables that would have root's drivers write into a
 // user's folders, as they do under `sudo -E`.
 func (r *Runner) borrowed() []string {
 	return slices.DeleteFunc(append([]string{"HOME"}, r.CacheVariables...), func(name string) bool {
-		return !host.Borrowed(os.Getenv(name))
+		return !host.Borrowed(r.Env[name])
 	})
 }
 
 // run does a job in a new worker, and lets that exit. It returns the fault that
 // ended the worker, if any, and the driver's output.
 func (r *Runner) run(
-	ctx context.Context, target Target, deadline func(cl.Call) time.Duration, job func(cl.Process),
-) (*Fault, string) {
+	ctx context.Context, load probe.Load, deadline func(cl.Call) time.Duration, job func(cl.Process),
+) (*facts.Fault, string) {
 	if stopped := ctx.Err() != nil || r.Err() != nil; stopped {
 		return nil, ""
 	}
-	target.Scratch = slices.Concat(target.Scratch, r.borrowed())
-	scratch := NewScratch(target.Scratch...)
-	for name, to := range target.Links {
-		if scratch != "" {
-			_ = os.Symlink(to, scratch+"/"+name) // without it the trial fails
-		}
+	load.Scratch = slices.Concat(load.Scratch, r.borrowed())
+	scratch := NewScratch(load.Scratch...)
+	env, err := r.prepare(load, scratch)
+	var w *worker
+	if err == nil {
+		w, err = start(ctx, env, scratch)
 	}
-	w, err := start(ctx, target.environment(scratch), scratch)
 	if err != nil {
 		r.fail(errors.Join(unstarted(err), os.RemoveAll(scratch)))
 		return nil, ""
@@ -141,7 +130,7 @@ func (r *Runner) run(
 	job(w)
 	w.end()
 
-	fault, isFault := errors.AsType[*Fault](w.err)
+	fault, isFault := errors.AsType[*facts.Fault](w.err)
 	if !isFault && !errors.Is(w.err, errExited) && ctx.Err() == nil {
 		r.fail(unstarted(w.err))
 	}
@@ -157,8 +146,8 @@ func unstarted(err error) error {
 }
 
 // open loads the target's library. It returns nil if that fails, and the listing says why.
-func (t Target) open(p cl.Process) (*cl.Library, Listing) {
-	var listing Listing
+func open(t probe.Load, p cl.Process) (*cl.Library, facts.Listing) {
+	var listing facts.Listing
 	library, err := cl.Open(p, t.Library, t.Role, false)
 	if err != nil && t.Lazy {
 		listing.StrictError = err.Error()
@@ -166,9 +155,9 @@ func (t Target) open(p cl.Process) (*cl.Library, Listing) {
 	}
 	switch {
 	case p.Err() != nil:
-		return nil, Listing{}
+		return nil, facts.Listing{}
 	case err != nil:
-		return nil, Listing{LoadError: err.Error()}
+		return nil, facts.Listing{LoadError: err.Error()}
 	}
 	listing.Loaded = library.Path()
 	return library, listing

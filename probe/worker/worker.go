@@ -27,6 +27,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/process"
 )
 
@@ -177,7 +178,7 @@ func (w *worker) await(socket unix.PollFd) {
 		case waited >= w.deadline(w.call):
 			w.process.Kill()
 			_, err := w.process.Wait()
-			w.err = &Fault{Call: w.call, Waited: w.deadline(w.call).Seconds(), Unkillable: errors.Is(err, process.ErrUnkillable)}
+			w.err = &facts.Fault{Call: w.call, Waited: w.deadline(w.call).Seconds(), Unkillable: errors.Is(err, process.ErrUnkillable)}
 		}
 	}
 }
@@ -191,11 +192,11 @@ func (w *worker) death() error {
 	case err != nil:
 		return err
 	case status.Signaled():
-		return &Fault{Call: w.call, Signal: cmp.Or(unix.SignalName(status.Signal()), status.Signal().String())}
+		return &facts.Fault{Call: w.call, Signal: cmp.Or(unix.SignalName(status.Signal()), status.Signal().String())}
 	case w.call.Function == cl.Exiting && status.ExitStatus() == 0:
 		return errExited
 	}
-	return &Fault{Call: w.call, ExitStatus: status.ExitStatus()}
+	return &facts.Fault{Call: w.call, ExitStatus: status.ExitStatus()}
 }
 
 // end lets a live worker exit, and removes all that it leaves.

@@ -58,8 +58,11 @@ func (r *reader) readMetadata() error {
 
 	// The mode misleads: NPU files for real hardware say hw_emu, and old emulation files say hardware.
 	byMode := map[uint16]Target{4: HardwareEmulation, 5: SoftwareEmulation, 6: HardwareEmulation}
-	byCore := map[string]Target{"bitstream": Hardware, "hw_em": HardwareEmulation, "cosim": HardwareEmulation, "csim": SoftwareEmulation}
-	if r.Target = cmp.Or(byCore[core], byMode[r.mode], Hardware); r.Has("AIE_PARTITION") {
+	byCore := map[string]Target{
+		"bitstream": Hardware, "hw_em": HardwareEmulation, "cosim": HardwareEmulation, "csim": SoftwareEmulation,
+	}
+	r.Target = cmp.Or(byCore[core], byMode[r.mode], Hardware)
+	if r.Has("AIE_PARTITION") {
 		r.Target = Hardware
 	}
 	return nil
@@ -86,12 +89,14 @@ func (r *reader) readProject(data []byte) (coreTarget string, err error) {
 	}
 	p := project.Platform
 	if r.Shell == "" && p.Vendor != "" {
-		r.Shell = strings.TrimRight(strings.Join([]string{p.Vendor, p.Board, p.Name, p.Version.Major, p.Version.Minor}, "_"), "_")
+		parts := []string{p.Vendor, p.Board, p.Name, p.Version.Major, p.Version.Minor}
+		r.Shell = strings.TrimRight(strings.Join(parts, "_"), "_")
 	}
 	for _, kernel := range p.Core.Kernels {
 		visible := []Argument{}
 		for _, arg := range kernel.Arguments {
-			if arg.Space = cmp.Or(spaces[arg.Space], arg.Space); arg.ID != "" { // the runtime fills the others
+			arg.Space = cmp.Or(spaces[arg.Space], arg.Space)
+			if arg.ID != "" { // the runtime fills the others
 				visible = append(visible, arg)
 			}
 		}
@@ -109,7 +114,8 @@ func (r *reader) readBuild(data []byte) error {
 			}
 		} `json:"build_metadata"`
 	}
-	if json.Unmarshal(bytes.TrimRight(data, "\x00"), &metadata) == nil { // no driver reads it, so damage is harmless
+	err := json.Unmarshal(bytes.TrimRight(data, "\x00"), &metadata)
+	if err == nil { // no driver reads it, so damage is harmless
 		r.Tool = strings.TrimSpace(metadata.Build.Xclbin.By.Name + " " + metadata.Build.Xclbin.By.Version)
 	}
 	return nil
@@ -125,33 +131,30 @@ func checkTopology(data []byte) error {
 
 // readInterfaces walks a flattened device tree for /interfaces/*/interface_uuid.
 func (r *reader) readInterfaces(tree []byte) error {
-	const magic, beginNode, endNode, property, nothing, end = 0xd00dfeed, 1, 2, 3, 4, 9
-	from := func(data []byte, offset uint64) []byte { return data[min(offset, uint64(len(data))):] }
-	word := func(data []byte) uint64 {
-		if len(data) < 4 {
-			return 0
-		}
-		return uint64(binary.BigEndian.Uint32(data))
-	}
-	if word(tree) != magic {
+	const magic, tokensAt, namesAt = 0xd00dfeed, 8, 12               // its header
+	const beginNode, endNode, property, nothing, end = 1, 2, 3, 4, 9 // its tokens
+	if treeWord(tree, 0) != magic {
 		return errors.New("it is no device tree")
 	}
-	rest, names := from(tree, word(from(tree, 8))), from(tree, word(from(tree, 12)))
+	rest, names := skip(tree, treeWord(tree, tokensAt)), skip(tree, treeWord(tree, namesAt))
 	var path []string
 	for {
-		token := word(rest)
-		switch rest = from(rest, 4); {
+		token := treeWord(rest, 0)
+		rest = skip(rest, 4)
+		switch {
 		case token == beginNode:
 			name, _, _ := bytes.Cut(rest, []byte{0})
-			path, rest = append(path, string(name)), from(rest, uint64(len(name)+4)&^3)
+			path = append(path, string(name))
+			rest = skip(rest, wholeWords(uint64(len(name)+1)))
 		case token == endNode && len(path) > 0:
 			path = path[:len(path)-1]
 		case token == property:
-			size, value := word(rest), from(rest, 8)
-			if len(path) == 3 && path[1] == "interfaces" && bytes.HasPrefix(from(names, word(from(rest, 4))), []byte("interface_uuid\x00")) {
+			size, name, value := treeWord(rest, 0), skip(names, treeWord(rest, 4)), skip(rest, 8)
+			inInterface := len(path) == 3 && path[1] == "interfaces"
+			if inInterface && bytes.HasPrefix(name, []byte("interface_uuid\x00")) {
 				r.InterfaceUUIDs = append(r.InterfaceUUIDs, cString(value[:min(size, uint64(len(value)))]))
 			}
-			rest = from(value, (size+3)&^3)
+			rest = skip(value, wholeWords(size))
 		case token == end:
 			return nil
 		case token != nothing:
@@ -159,3 +162,18 @@ func (r *reader) readInterfaces(tree []byte) error {
 		}
 	}
 }
+
+// skip is what follows the first count bytes, which may be nothing.
+func skip(data []byte, count uint64) []byte { return data[min(count, uint64(len(data))):] }
+
+// treeWord is a device tree's 32-bit number at an offset, or 0 beyond the end.
+func treeWord(data []byte, offset uint64) uint64 {
+	data = skip(data, offset)
+	if len(data) < 4 {
+		return 0
+	}
+	return uint64(binary.BigEndian.Uint32(data))
+}
+
+// wholeWords rounds a size up to a multiple of 4.
+func wholeWords(size uint64) uint64 { return (size + 3) &^ 3 }

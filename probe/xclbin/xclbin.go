@@ -110,10 +110,13 @@ func Read(source io.ReaderAt, size int64) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch r.Format = cString(header[:min(8, len(header))]); {
+	r.Format = cString(header[:min(8, len(header))])
+	// Two layouts call themselves xclbin1. The fixed one is known by the file's length after the name.
+	sectioned := len(header) >= sectionedLegacy.headerSize && u64(header[fixedLegacy.lengthAt:]) != uint64(size)
+	switch {
 	case r.Format == "xclbin2":
 		err = r.readHeader(header)
-	case r.Format == "xclbin1" && len(header) >= 120 && u64(header[8:]) != uint64(size):
+	case r.Format == "xclbin1" && sectioned:
 		err = r.readSectionedLegacy(header)
 	case r.Format == "xclbin0" || r.Format == "xclbin1":
 		err = r.readFixedLegacy(header)
@@ -133,16 +136,17 @@ func Read(source io.ReaderAt, size int64) (*File, error) {
 }
 
 func whatItIs(start []byte) error {
-	for _, known := range [][2]string{
+	for _, known := range []struct{ magic, verdict string }{
 		{"version https://git-lfs", "is a Git LFS pointer, not the xclbin itself: run `git lfs pull`"},
-		{"PK\x03\x04", "is a ZIP archive, as .xo kernel objects and .xsa platforms are: link an .xo into an xclbin with `v++ --link`"},
+		{"PK\x03\x04", "is a ZIP archive, as .xo kernel objects and .xsa platforms are: " +
+			"link an .xo into an xclbin with `v++ --link`"},
 		{"\x7fELF", "is a program or library, not an xclbin"},
 		{"\x1f\x8b", "is compressed with gzip: unpack it first"},
 		{"\x00\x09\x0f\xf0", "is a bare .bit bitstream, not an xclbin"},
 		{"xclbin", "has a damaged header, or an xclbin format that cldoctor does not know"},
 	} {
-		if bytes.HasPrefix(start, []byte(known[0])) {
-			return errors.New(known[1])
+		if bytes.HasPrefix(start, []byte(known.magic)) {
+			return errors.New(known.verdict)
 		}
 	}
 	if len(start) == 0 {

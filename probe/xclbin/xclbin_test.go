@@ -17,7 +17,9 @@ import (
 	"cldoctor/probe/xclbin/xclbintest"
 )
 
-var design = xclbintest.Design{Shell: "xilinx_u250_gen3x16", Kernel: "vadd", Timestamp: 42, InterfaceUUID: "0123456789abcdef0123456789abcdef"}
+var design = xclbintest.Design{
+	Shell: "xilinx_u250_gen3x16", Kernel: "vadd", Timestamp: 42, InterfaceUUID: "0123456789abcdef0123456789abcdef",
+}
 
 func read(data []byte) (*xclbin.File, error) {
 	return xclbin.Read(bytes.NewReader(data), int64(len(data)))
@@ -29,9 +31,12 @@ func TestRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := &xclbin.File{
-		Size: got.Size, Sections: got.Sections, Format: "xclbin2", UUID: xclbintest.UUID, Target: xclbin.Hardware, Version: "2.13.0", Tool: "v++ 2022.1",
+		Size: got.Size, Sections: got.Sections, Format: "xclbin2", UUID: xclbintest.UUID,
+		Target: xclbin.Hardware, Version: "2.13.0", Tool: "v++ 2022.1",
 		Shell: design.Shell, ShellTimestamp: 42, InterfaceUUIDs: []string{design.InterfaceUUID},
-		Kernels: []xclbin.Kernel{{Name: "vadd", Arguments: []xclbin.Argument{{ID: "0", Name: "buf", Type: "int*", Space: "global"}}}},
+		Kernels: []xclbin.Kernel{
+			{Name: "vadd", Arguments: []xclbin.Argument{{ID: "0", Name: "buf", Type: "int*", Space: "global"}}},
+		},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -41,7 +46,8 @@ func TestRead(t *testing.T) {
 func TestLegacyFormatsNameTheirShellInTheXML(t *testing.T) {
 	for _, format := range []string{"xclbin0", "xclbin1"} {
 		got, err := read(xclbintest.Design{Format: format, Kernel: "k", Core: "csim"}.Bytes())
-		if err != nil || got.Format != format || got.Shell != "xilinx_board_dma_5_1" || got.Target != xclbin.SoftwareEmulation || got.Kernels[0].Name != "k" {
+		if err != nil || got.Format != format || got.Shell != "xilinx_board_dma_5_1" ||
+			got.Target != xclbin.SoftwareEmulation || got.Kernels[0].Name != "k" {
 			t.Errorf("%s: %+v, %v", format, got, err)
 		}
 	}

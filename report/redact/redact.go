@@ -70,7 +70,7 @@ func rewrite(r *report.Report, edit func(key, text string) string) (*report.Repo
 }
 
 // ownWords are the keys whose values cldoctor chooses from fixed lists.
-var ownWords = []string{"id", "severity", "fail_on", "command", "status", "result", "probe", "proof", "family", "kind", "defect", "forbids", "bus", "created"}
+var ownWords = []string{"id", "severity", "certainty", "layer", "reached", "fail_on", "command", "status", "result", "probe", "proof", "family", "kind", "defect", "forbids", "bus", "created"}
 
 func walk(value any, path []string, edit func(key, text string) string) any {
 	switch value := value.(type) {

@@ -10,7 +10,7 @@ import (
 
 func redacted(t *testing.T, user, evidence, command string) checks.Finding {
 	rule := checks.Rule{ID: "mali.test"}
-	r := report.New(&checks.Result{Findings: []checks.Finding{rule.Found("title").Seen(evidence).Run(command)}}, "test")
+	r := report.New(&checks.Result{Findings: []checks.Finding{rule.Found("title").Seen(evidence).FixBy(checks.Manual(command)).Spelled()}}, "test")
 	r, err := Report(r, host.Identity{User: user, Homes: []string{"/home/" + user}, Host: "box7.example.org"}, []*checks.Rule{&rule})
 	if err != nil {
 		t.Fatal(err)

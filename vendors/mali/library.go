@@ -7,53 +7,31 @@ import (
 	"strings"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
-	"cldoctor/probe/battery"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
-	"cldoctor/probe/worker"
 )
 
-// troubledOnKbase finds the GPU if it is on Arm's kernel driver and does not work.
-func troubledOnKbase(m *checks.Machine) (host.Hardware, bool) {
-	return checks.First(m.InTrouble(), func(h host.Hardware) bool { return libmali.Drives(h) && h.Driver != "" })
-}
-
-// realLibrary is the name of the libmali in use that says what it is built for, or "".
-// Packages make it the file or a link to the file, and images can ship several.
-func realLibrary(m *checks.Machine) string {
-	inUse := []string{m.Resolve("libmali.so.1")}
-	for _, d := range m.DriversOf(libmali) {
-		inUse = slices.Concat(inUse, []string{d.File()}, m.Library(d.Name).Dependencies)
-	}
-	files := checks.Map(inUse, func(path string) string { return m.Stat(path).Real })
-	named := m.Find([]string{"libmali-*.so*"}, libmali.Folders...)
-	path, _ := checks.First(named, func(path string) bool {
-		return slices.Contains(files, m.Stat(path).Real) || len(named) == 1 && len(m.DriversOf(libmali)) == 0
-	})
-	return path
-}
-
-func said(m *checks.Machine) (texts []string) {
-	for _, d := range m.DriversOf(libmali) {
-		texts = append(texts, m.Said(d)...)
-	}
-	return texts
-}
+// Each libmali is built for one GPU, and in one of several variants.
 
 var wrongVariant = rules.Add(checks.Rule{
-	ID: "mali.variant", Severity: checks.Warning, Summary: "this variant of libmali has no OpenCL, or no compiler",
-	Why:    "The nocl variant, once called without-cl, has no OpenCL. The minicl variant cannot build from source.",
-	Advice: "Install the gbm or dummy variant.", Codes: []cl.Status{cl.PlatformNotFound, cl.BuildProgramFailure},
+	ID: "mali.variant", Severity: checks.Warning,
+	Summary: "this variant of libmali has no OpenCL, or no compiler",
+	Why:     "The nocl variant, once called without-cl, has no OpenCL. The minicl variant cannot build from source.",
+	Advice:  "Install the gbm or dummy variant.",
+	Codes:   []cl.Status{cl.PlatformNotFound, cl.BuildProgramFailure},
 })
 
+var variantCheck = &checks.Check{
+	Name: "variant", Needs: checks.NeedsDrivers, Rules: []*checks.Rule{wrongVariant}, Run: variant,
+}
+
 func variant(m *checks.Machine) []checks.Finding {
-	if !slices.ContainsFunc(m.HardwareOf(m.Vendor), libmali.Drives) || slices.ContainsFunc(m.DevicesFrom(libmali), probe.Device.RunsKernels) {
+	if !slices.ContainsFunc(m.OwnHardware(), libmali.Drives) || libmaliRunsKernels(m) {
 		return nil
 	}
-	f := wrongVariant.Holds().Fix(getLibrary(m)).Explaining(m.Stack()...).Explaining(checks.OfKind(libmali))
-	if path := realLibrary(m); host.Matches(filepath.Base(path), "*-nocl*", "*-without-cl*", "*-minicl*") {
-		return []checks.Finding{f.Seen(path)}
+	if path := namedLibrary(m); host.Matches(filepath.Base(path), "*-nocl*", "*-without-cl*", "*-minicl*") {
+		return replaceLibrary(m, wrongVariant.Finding().Seen(path).Known(checks.Inferred))
 	}
 	// Many builds for graphics alone do not say so in their name.
 	paths := m.FilesOf(libmali)
@@ -63,38 +41,68 @@ func variant(m *checks.Machine) []checks.Finding {
 	if len(paths) == 0 || slices.ContainsFunc(paths, hasOpenCL) {
 		return nil
 	}
-	return []checks.Finding{f.Seenf("%s exports no OpenCL function", paths[0])}
-}
-
-var interfaceRule = rules.Add(checks.Rule{
-	ID: "mali.interface-mismatch", Severity: checks.Error, Summary: "libmali and the kernel driver speak different interface versions",
-	Why:    "Their release names need not be equal, but their UK versions must fit. A stale second libmali earlier on the search path does this too.",
-	Advice: "Install the libmali of the kernel driver's release.", Codes: []cl.Status{cl.OutOfHostMemory, cl.PlatformNotFound},
-	Messages: []checks.Message{checks.Sure("is not of a compatible version (user")},
-})
-
-func interfaceMismatch(m *checks.Machine) []checks.Finding {
-	lines := interfaceRule.Heard(said(m)...)
-	if len(lines) == 0 {
-		return nil
-	}
-	f := interfaceRule.Holds().Seen(lines...)
-	if version := m.First("/sys/module/*_kbase/version"); version != "" {
-		f = f.Seen("the kernel driver is " + version)
-	}
-	return []checks.Finding{f.Seen(m.OnDisk(libmali)...).Explaining(m.Stack()...)}
+	return replaceLibrary(m, wrongVariant.Finding().Seenf("%s exports no OpenCL function", paths[0]))
 }
 
 var otherGPU = rules.Add(checks.Rule{
-	ID: "mali.wrong-gpu", Severity: checks.Error, Summary: "this libmali is built for another Mali GPU",
-	Why:    "Each libmali serves one GPU model, and on the RK3288 one revision. Old releases print the same words when only the interface version differs.",
-	Advice: "Install the libmali for the model in /sys/class/misc/mali0/device/gpuinfo.", Codes: []cl.Status{cl.OutOfHostMemory, cl.PlatformNotFound},
+	ID: "mali.wrong-gpu", Severity: checks.Error,
+	Summary: "this libmali is built for another Mali GPU",
+	Why: "Each libmali serves one GPU model, and on the RK3288 one revision. " +
+		"Old releases print the same words when only the interface version differs.",
+	Advice: "Install the libmali for the model in /sys/class/misc/mali0/device/gpuinfo.",
+	Codes:  []cl.Status{cl.OutOfHostMemory, cl.PlatformNotFound},
 	Messages: []checks.Message{
-		checks.Sure("is not compatible with this Mali GPU device"), checks.Hint("The DDK is not compatible with any of the Mali GPUs"),
+		checks.Sure("is not compatible with this Mali GPU device"),
+		checks.Hint("The DDK is not compatible with any of the Mali GPUs"),
 	},
 })
 
+var wrongGPUCheck = &checks.Check{
+	Name: "wrong-gpu", Needs: checks.NeedsDrivers, Rules: []*checks.Rule{otherGPU}, Run: wrongGPU,
+}
+
+func wrongGPU(m *checks.Machine) []checks.Finding {
+	output := libmaliOutput(m)
+	_, fails := failingOnKbase(m)
+	if !fails || libmaliRunsKernels(m) || len(interfaceMismatch.Signs(output)) > 0 {
+		return nil
+	}
+	gpu := model(m)
+	signs := otherGPU.Signs(output)
+	if len(signs) == 0 {
+		signs = builtForAnother(output, gpu)
+	}
+	f := otherGPU.Finding().Seen(signs...)
+	if path := namedLibrary(m); namesOtherGPU(filepath.Base(path), family(m)) {
+		f = f.Seen("the library is " + path)
+	}
+	if len(f.Evidence) == 0 {
+		return nil
+	}
+	if len(signs) == 0 { // there is only the file's name to go by
+		f = f.Known(checks.Inferred)
+	}
+	if gpu != "" {
+		f = f.Seen("the GPU is " + gpu)
+	}
+	return replaceLibrary(m, f)
+}
+
 var builtFor = regexp.MustCompile(`built for 0x0*([0-9a-fA-F]+) (r\d+p\d+)`)
+
+// builtForAnother holds the product ID and revision that an old libmali prints against those of the GPU.
+func builtForAnother(output, gpu string) []string {
+	built := builtFor.FindStringSubmatch(output)
+	if built == nil || gpu == "" {
+		return nil
+	}
+	gpu = strings.ToLower(gpu)
+	product, revision := strings.ToLower(built[1]), built[2]
+	if strings.HasSuffix(gpu, product) && strings.Contains(gpu, revision) {
+		return nil
+	}
+	return []string{"the library was " + built[0]}
+}
 
 var gpuInName = regexp.MustCompile(`^libmali-((?:midgard|bifrost|valhall|utgard)-(?:t\d\d|g?\d+))`)
 
@@ -104,53 +112,43 @@ func namesOtherGPU(name, family string) bool {
 	return named != nil && family != "" && named[1] != strings.TrimSuffix(family, "x")
 }
 
-func wrongGPU(m *checks.Machine) []checks.Finding {
-	if _, troubled := troubledOnKbase(m); !troubled || len(interfaceRule.Heard(said(m)...)) > 0 {
-		return nil
+// replaceLibrary completes a finding whose remedy is another libmali.
+func replaceLibrary(m *checks.Machine, f checks.Finding) []checks.Finding {
+	f = f.Fix(installAdvice(m)).At(checks.Setup.OfKind(libmali))
+	if len(m.DriversOf(libmali)) == 0 { // registering this one would not help
+		f = f.At(checks.Registration.OfKind(libmali))
 	}
-	evidence, gpu := otherGPU.Heard(said(m)...), strings.ToLower(model(m))
-	if built := builtFor.FindStringSubmatch(strings.Join(said(m), "\n")); built != nil && evidence == nil && gpu != "" &&
-		(!strings.HasSuffix(gpu, strings.ToLower(built[1])) || !strings.Contains(gpu, built[2])) {
-		evidence = []string{"the library was " + built[0]}
-	}
-	if path := realLibrary(m); namesOtherGPU(filepath.Base(path), family(m)) {
-		evidence = append(evidence, "the library is "+path)
-	}
-	if evidence == nil {
-		return nil
-	}
-	return []checks.Finding{otherGPU.Holds().Seen(evidence...).Seen("the GPU is " + model(m)).Fix(getLibrary(m)).
-		Explaining(m.Stack()...).Explaining(checks.OfKind(libmali))}
+	return []checks.Finding{f}
 }
 
-var firmwareRule = rules.Add(checks.Rule{
-	ID: "mali.firmware", Severity: checks.Error, Summary: "the Mali GPU's firmware is missing or does not fit",
-	Why: "kbase loads /lib/firmware/mali_csffw.bin at the first open of the GPU, and it must be of the kernel driver's release. " +
-		"panthor wants another file of the same name, under /lib/firmware/arm/mali. It belongs on the host, not in a container.",
-	Advice: "For kbase, install the libmali package for this GPU, which brings the file. For panthor, update linux-firmware. Then reboot.",
-	Codes:  []cl.Status{cl.OutOfHostMemory},
-	Messages: []checks.Message{
-		checks.Sure("mali_csffw.bin").Where(`(?i)fail`), checks.Sure("Incorrect firmware magic"),
-		checks.Sure("Firmware header version").Where(`not understood`), checks.Sure("Firmware initialization failed").Where(`mali`),
-	},
-})
+// namedLibrary is the libmali in use, under the name that says what it is built for, or "".
+// Packages make that the file or a link to the file, and images can ship several.
+func namedLibrary(m *checks.Machine) string {
+	drivers := m.DriversOf(libmali)
+	inUse := []string{m.Resolve("libmali.so.1")}
+	for _, d := range drivers {
+		inUse = slices.Concat(inUse, []string{d.File()}, m.Library(d.Name).Dependencies)
+	}
+	realFiles := checks.Map(inUse, func(path string) string { return m.Stat(path).Real })
 
-func firmware(m *checks.Machine) []checks.Finding {
-	if len(m.InTrouble()) == 0 {
-		return nil
+	named := m.Installed([]string{"libmali-*.so*"})
+	if len(drivers) == 0 && len(named) == 1 {
+		return named[0]
 	}
-	f := firmwareRule.Holds().Explaining(m.Stack()...).Explaining(checks.OfNode(node))
-	if lines := firmwareRule.Heard(m.KernelLog(m.Vendor.KernelWords...)...); len(lines) > 0 {
-		return []checks.Finding{f.Seen(lines...)}
+	path, _ := checks.First(named, func(path string) bool { return slices.Contains(realFiles, m.Stat(path).Real) })
+	return path
+}
+
+// libmaliRunsKernels counts trials too: a library that runs kernels once it is registered is the right one.
+func libmaliRunsKernels(m *checks.Machine) bool {
+	return slices.ContainsFunc(m.DevicesFrom(libmali), facts.Device.RunsKernels)
+}
+
+// libmaliOutput is all that the registered copies printed and logged.
+func libmaliOutput(m *checks.Machine) string {
+	var texts []string
+	for _, d := range m.DriversOf(libmali) {
+		texts = append(texts, m.OutputOf(d)...)
 	}
-	// The file can also be built into the kernel, so its absence is only a hint.
-	gpu, troubled := troubledOnKbase(m)
-	needsIt := gpu.Is("*-csf") || host.Matches(family(m), "valhall-g[3567]1[05]")
-	opened := slices.ContainsFunc(m.DevicesFrom(libmali), func(d probe.Device) bool { return d.Outcome(battery.Context).Result == worker.Passed })
-	loaded := slices.ContainsFunc(m.KernelLog(m.Vendor.KernelWords...), func(line string) bool { return strings.Contains(line, "Loading Mali firmware") })
-	if troubled && needsIt && !opened && !loaded && m.Host.Container == "" && len(m.DriversOf(libmali)) > 0 && m.Node(node).Error != host.Denied &&
-		len(m.Glob("/lib/firmware/mali_csffw.bin*")) == 0 {
-		return []checks.Finding{f.Guess().Seen("/lib/firmware/mali_csffw.bin does not exist").About(checks.OfHardware(gpu))}
-	}
-	return nil
+	return strings.Join(texts, "\n")
 }

@@ -1,46 +1,65 @@
 // Package mali knows Arm's Mali GPUs.
+//
+// They have two stacks, which do not mix: Arm's own, of the library libmali and
+// the kernel driver kbase, and Mesa on the mainline drivers panfrost and panthor.
 package mali
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
 	"cldoctor/checks"
-	"cldoctor/probe"
-	"cldoctor/probe/cl"
 	"cldoctor/probe/host"
 	"cldoctor/vendors/rusticl"
 )
 
 var rules checks.Rules
 
-var libmali = &checks.Kind{
-	Name: "libmali", Platform: "ARM Platform", ICDFile: "mali.icd", Folders: []string{"mali", "mali-egl"},
+var libmali = &checks.DriverKind{
+	Name:      "libmali",
 	Libraries: []string{"libMaliOpenCL.so*", "libmali.so*", "libmali-*.so*", "libMali.so*", "libGLES_mali.so"},
+	Folders:   []string{"mali", "mali-egl"},
+	Platform:  "ARM Platform",
+	ICDFile:   "mali.icd",
 	Serves:    func(h host.Hardware) bool { return isGPU(h) && !isUtgard(h) && !onMainline(h) },
 }
 
 // Vendor is Arm.
 var Vendor = &checks.Vendor{
-	Name: "Mali", Rules: &rules, Kinds: []*checks.Kind{libmali}, Owns: isGPU, Support: support,
+	Name:    "Mali",
+	Rules:   &rules,
+	Drivers: []*checks.DriverKind{libmali},
+	Checks: []*checks.Check{
+		utgardCheck, kernelDriverCheck, firmwareCheck, variantCheck, interfaceCheck, wrongGPUCheck,
+	},
+	Owns:          isGPU,
+	Support:       support,
 	LoaderFolders: []string{"mali"},
 	KernelWords:   []string{"mali ", "mali_", "panfrost", "panthor", "Unhandled Page fault", "Job Hard-Stopped"},
-	Checks:        []checks.Check{utgard, wrongKernelDriver, variant, interfaceMismatch, wrongGPU, firmware},
 }
 
 const node = "/dev/mali0"
 
-// Display blocks and power models are called Mali too.
-func isGPU(h host.Hardware) bool {
-	return h.Is("arm,mali-[34][0-9]0", "arm,mali-utgard", "arm,mali[34]00", "arm,mali-midgard", "arm,malit*", "arm,mali-t[0-9]*", "arm,mali-bifrost", "arm,mali-valhall*")
-}
+// The names of the GPUs in a device tree. Display blocks and power models are called Mali too.
+var (
+	utgardNames = []string{"arm,mali-[34][0-9]0", "arm,mali-utgard", "arm,mali[34]00"}
+	laterNames  = []string{
+		"arm,mali-midgard", "arm,malit*", "arm,mali-t[0-9]*", "arm,mali-bifrost", "arm,mali-valhall*",
+	}
+)
 
-func isUtgard(h host.Hardware) bool {
-	return h.Is("arm,mali-[34][0-9]0", "arm,mali-utgard", "arm,mali[34]00") || h.Driver == "lima"
-}
+func isGPU(h host.Hardware) bool { return h.Is(utgardNames...) || h.Is(laterNames...) }
+
+func isUtgard(h host.Hardware) bool { return h.Is(utgardNames...) || h.Driver == "lima" }
+
+// isCSF recognises the newer GPUs, whose command stream frontend runs firmware.
+func isCSF(h host.Hardware) bool { return h.Is("*-csf") }
 
 func onMainline(h host.Hardware) bool { return h.Driver == "panfrost" || h.Driver == "panthor" }
+
+// failingOnKbase finds the GPU if it is on Arm's kernel driver and does not work.
+func failingOnKbase(m *checks.Machine) (host.Hardware, bool) {
+	return checks.First(m.NotWorking(), func(h host.Hardware) bool { return libmali.Drives(h) && h.Driver != "" })
+}
 
 // model is the GPU as kbase names it, such as "Mali-G610 4 cores r0p0 0xA867", or "".
 func model(m *checks.Machine) string { return m.Read("/sys/class/misc/mali0/device/gpuinfo").Line() }
@@ -66,77 +85,55 @@ func support(m *checks.Machine, h host.Hardware) checks.Support {
 	case onMainline(h):
 		return rusticl.Support("Mali GPU", h, "")
 	}
-	s := checks.Support{Name: "Mali GPU", Nodes: []string{node}, Advice: getLibrary(m), Module: "mali_kbase"}
-	if h.Driver == "" {
-		modules := []string{"mali_kbase", "bifrost_kbase", "valhall_kbase", "midgard_kbase", map[bool]string{true: "panthor", false: "panfrost"}[h.Is("*-csf")]}
-		if module, found := checks.First(modules, func(name string) bool { return !m.LacksModule(name) }); found {
-			s.Module = module
-		}
-	}
-	return s
+	return checks.Support{Name: "Mali GPU", Module: moduleFor(m, h), Nodes: []string{node}, Advice: installAdvice(m)}
 }
 
-func getLibrary(m *checks.Machine) string {
-	return "Install libmali-" + cmp.Or(family(m), "FAMILY-GPU") + " in its gbm or dummy variant. On Rockchip boards it comes from " +
-		"github.com/tsukumijima/libmali-rockchip/releases; for other chips only their maker has one that fits."
+// moduleFor picks, for a GPU that has no kernel driver bound, one that this kernel has.
+func moduleFor(m *checks.Machine, h host.Hardware) string {
+	const usual = "mali_kbase"
+	if h.Driver != "" {
+		return usual
+	}
+	mainline := "panfrost"
+	if isCSF(h) {
+		mainline = "panthor"
+	}
+	for _, module := range []string{usual, "bifrost_kbase", "valhall_kbase", "midgard_kbase", mainline} {
+		if !m.LacksModule(module) {
+			return module
+		}
+	}
+	return usual
+}
+
+func installAdvice(m *checks.Machine) string {
+	const source = "On Rockchip boards it comes from github.com/tsukumijima/libmali-rockchip/releases; " +
+		"for other chips only their maker has one that fits."
+	if name := family(m); name != "" {
+		return "Install libmali-" + name + " in its gbm or dummy variant. " + source
+	}
+	return "Look up the GPU's model in the chip's data sheet, " +
+		"and install the libmali for that model, in its gbm or dummy variant. " + source
 }
 
 var noOpenCL = rules.Add(checks.Rule{
-	ID: "mali.utgard", Severity: checks.Info, Summary: "a Mali-300, 400, 450 or 470 has no OpenCL",
-	Why:    "These GPUs do only graphics, with Arm's driver and with lima alike.",
-	Advice: "Use a driver that runs on the processor.",
+	ID: "mali.utgard", Severity: checks.Info,
+	Summary: "a Mali-300, 400, 450 or 470 has no OpenCL",
+	Why:     "These GPUs do only graphics, with Arm's driver and with lima alike.",
+	Advice:  "Use a driver that runs on the processor.",
 })
 
+var utgardCheck = &checks.Check{
+	Name: "utgard", Needs: checks.NeedsDrivers, Rules: []*checks.Rule{noOpenCL}, Run: utgard,
+}
+
 func utgard(m *checks.Machine) []checks.Finding {
-	gpu, found := checks.First(m.HardwareOf(m.Vendor), isUtgard)
+	gpu, found := checks.First(m.OwnHardware(), isUtgard)
 	if !found {
 		return nil
 	}
-	return []checks.Finding{noOpenCL.Found("this Mali GPU has no OpenCL, with any driver").Seen(gpu.String()).
-		Run(m.Install(m.Fallback())...).Explaining(m.Stack()...).Explaining(checks.OfKind(libmali))}
+	f := noOpenCL.Found("this Mali GPU has no OpenCL, with any driver").Seen(gpu.String())
+	f = f.FixBy(checks.Install{m.Fallback()})
+	// Registering its libmali, which does graphics, would not help.
+	return []checks.Finding{f.At(m.Own(checks.Hardware)...).At(checks.Registration.OfKind(libmali))}
 }
-
-var mainlineBound = rules.Add(checks.Rule{
-	ID: "mali.wrong-kernel-driver", Severity: checks.Warning, Summary: "libmali is installed, and the GPU is on panfrost or panthor",
-	Why: "libmali works only with Arm's kernel driver, kbase. Mesa works only with the mainline drivers. " +
-		"The error is CL_OUT_OF_HOST_MEMORY, which has nothing to do with memory.",
-	Advice: "Take libmali out of use, and use Mesa's Rusticl with RUSTICL_ENABLE=panfrost. Or boot the board vendor's kernel, " +
-		"on Armbian without the panthor-gpu overlay; that gives up Mesa's graphics.",
-	Codes: []cl.Status{cl.OutOfHostMemory, cl.PlatformNotFound},
-})
-
-func wrongKernelDriver(m *checks.Machine) (found []checks.Finding) {
-	gpu, bound := checks.First(m.HardwareOf(m.Vendor), onMainline)
-	for _, d := range m.DriversOf(libmali) {
-		if bound && !slices.ContainsFunc(m.DevicesOf(d), probe.Device.RunsKernels) {
-			found = append(found, mainlineBound.Found("libmali needs Arm's kernel driver, and %s holds the GPU", gpu.Driver).Seen(gpu.String(), d.File()).
-				Run(append(m.Unregister(d), m.Install(rusticl.Packages)...)...).Explaining(m.Stack()...))
-		}
-	}
-	return found
-}
-
-var _ = rules.Add(checks.Rule{
-	ID: "mali.open-failed", Severity: checks.Error, Summary: "libmali cannot open its kernel driver",
-	Why: "It prints the same words whether kbase is not loaded, panfrost or panthor holds the GPU, /dev/mali0 is root's alone " +
-		"or missing in a container, or the interface versions differ.",
-	Advice: "Find out which of those it is, on that machine and as that user. The kernel log may say more.", Commands: []string{"cldoctor check"},
-	Symptom: true, Codes: []cl.Status{cl.OutOfHostMemory},
-	Messages: []checks.Message{checks.Sure("Failed creating base context during opening of kernel driver")},
-})
-
-var _ = rules.Add(checks.Rule{
-	ID: "mali.page-fault", Severity: checks.Error, Summary: "a kernel touched memory outside its buffers",
-	Why: "The launch reports no error; a later read returns -14. A common cause is an index that is multiplied by the vector width and then " +
-		"added to a vector pointer, which scales it twice. Graphics programs leave the same lines, so match the pid and the time.",
-	Advice: "Find the line by running the program on a simulator:", Commands: []string{"cldoctor run --simulate -- PROGRAM"},
-	Codes: []cl.Status{cl.FailedEventInWaitList}, AtRunTime: true,
-	Messages: []checks.Message{checks.Sure("Unhandled Page fault in AS"), checks.Hint("JOB_BUS_FAULT"), checks.Hint("CS_BUS_FAULT")},
-})
-
-var _ = rules.Add(checks.Rule{
-	ID: "mali.job-timeout", Severity: checks.Error, Summary: "a kernel ran longer than the Mali driver allows",
-	Why:    "kbase stops a compute job after about 5 seconds. That also shows as -14, without a page fault.",
-	Advice: "Split the work over several launches.", Codes: []cl.Status{cl.FailedEventInWaitList}, AtRunTime: true,
-	Messages: []checks.Message{checks.Sure("JS: Job Hard-Stopped"), checks.Hint("gpu sched timeout")},
-})

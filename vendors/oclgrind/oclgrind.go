@@ -6,60 +6,72 @@ import (
 	"fmt"
 
 	"cldoctor/checks"
-	"cldoctor/probe/trace"
+	"cldoctor/probe/facts"
 )
 
 var rules checks.Rules
 
-// Vendor is Oclgrind. It has no ICDFile, since it is meant to stay unregistered.
+// simulator has no ICDFile, since it is meant to stay unregistered.
+var simulator = &checks.DriverKind{Name: "Oclgrind", Libraries: []string{"liboclgrind-rt*.so"}, Platform: "Oclgrind"}
+
+// Vendor is Oclgrind.
 var Vendor = &checks.Vendor{
-	Name: "Oclgrind", Rules: &rules,
-	Kinds:            []*checks.Kind{{Name: "Oclgrind", Libraries: []string{"liboclgrind-rt*.so"}, Platform: "Oclgrind"}},
-	Present:          func(m *checks.Machine) bool { return m.Run != nil && m.Run.Simulation != nil },
-	SimulationChecks: []checks.Check{simulation},
+	Name:    "Oclgrind",
+	Rules:   &rules,
+	Drivers: []*checks.DriverKind{simulator},
+	Checks:  []*checks.Check{installedCheck, complaintsCheck},
+	Present: func(m *checks.Machine) bool { return m.Run != nil && m.Run.Simulation != nil },
 }
 
 var missing = rules.Add(checks.Rule{
-	ID: "simulate.missing", Severity: checks.Error, Summary: "Oclgrind is not installed",
-	Why:    "--simulate runs a program on Oclgrind, which checks every memory access of its kernels.",
-	Advice: "Install it.",
+	ID: "simulate.missing", Severity: checks.Error,
+	Summary: "Oclgrind is not installed",
+	Why:     "--simulate runs a program on Oclgrind, which checks every memory access of its kernels.",
+	Advice:  "Install it.",
 })
 
+var installedCheck = &checks.Check{
+	Name: "installed", Needs: checks.NeedsSimulation, Rules: []*checks.Rule{missing}, Run: notInstalled,
+}
+
+func notInstalled(m *checks.Machine) []checks.Finding {
+	if !m.Run.Simulation.Missing {
+		return nil
+	}
+	install := checks.Manual("conda install -c conda-forge oclgrind")
+	if m.Distro() == checks.Debian || m.Distro() == checks.Ubuntu {
+		install = checks.Install{{checks.Debian: "oclgrind"}}
+	}
+	return []checks.Finding{missing.Finding().FixBy(install)}
+}
+
 var outOfBounds = rules.Add(checks.Rule{
-	ID: "simulate.out-of-bounds", Severity: checks.Error, Summary: "a kernel reads or writes outside a buffer",
-	Why:    "On a real device that gives wrong values, a crash, or a late error such as -14, -5 or -9999. It can also go unnoticed for years.",
+	ID: "simulate.out-of-bounds", Severity: checks.Error,
+	Summary: "a kernel reads or writes outside a buffer",
+	Why: "On a real device that gives wrong values, a crash, or a late error such as -14, -5 or -9999. " +
+		"It can also go unnoticed for years.",
 	Advice: "Correct the index, or guard it against the buffer's length.",
 	Messages: []checks.Message{
-		checks.Sure("Invalid read of size").Where(`at \w+ memory address`), checks.Sure("Invalid write of size").Where(`at \w+ memory address`),
+		checks.Sure("Invalid read of size").Where(`at \w+ memory address`),
+		checks.Sure("Invalid write of size").Where(`at \w+ memory address`),
 	},
 })
 
-var other = rules.Add(checks.Rule{
-	ID: "simulate.error", Severity: checks.Error, Summary: "a kernel does something that OpenCL leaves undefined",
-	Why:    "A barrier that only some work-items reach, or a misaligned access, works on one device and fails on the next.",
+var undefined = rules.Add(checks.Rule{
+	ID: "simulate.error", Severity: checks.Error,
+	Summary: "a kernel does something that OpenCL leaves undefined",
+	Why: "A barrier that only some work-items reach, or a misaligned access, " +
+		"works on one device and fails on the next.",
 	Advice: "Correct the kernel at that line. Running the program under oclgrind itself shows each occurrence.",
 })
 
-func simulation(m *checks.Machine) (found []checks.Finding) {
-	if m.Run.Simulation.Missing {
-		f := missing.Holds().Run(m.Install(checks.Packages{checks.Debian: "oclgrind"})...)
-		if f.Remedy.Commands == nil {
-			f = f.Run("conda install -c conda-forge oclgrind")
-		}
-		return []checks.Finding{f}
-	}
+var complaintsCheck = &checks.Check{
+	Name: "complaints", Needs: checks.NeedsSimulation, Rules: []*checks.Rule{outOfBounds, undefined}, Run: complaints,
+}
+
+func complaints(m *checks.Machine) (found []checks.Finding) {
 	for _, c := range m.Run.Simulation.Lines {
-		place := fmt.Sprintf("%s:%d", cmp.Or(c.File, "<source>"), c.Line)
-		f := other.Found("kernel %s, %s: %s", c.Kernel, place, c.Message)
-		if c.Reads+c.Writes > 0 {
-			f = outOfBounds.Found("kernel %s goes outside a buffer at %s", c.Kernel, place)
-		}
-		if c.Text != "" {
-			f = f.Seenf("%5d | %s", c.Line, c.Text)
-		}
-		if c.Reads+c.Writes > 0 {
-			f = reach(f.Seenf("%s made %s and %s", checks.Count(c.WorkItems, "work-item"), checks.Count(c.Reads, "bad read"), checks.Count(c.Writes, "bad write")), c)
-		}
+		f := explain(c)
 		if m.Run.Simulation.Capped {
 			f = f.Seen("Oclgrind stopped reporting, so there are more")
 		}
@@ -68,16 +80,36 @@ func simulation(m *checks.Machine) (found []checks.Finding) {
 	return found
 }
 
-// reach says how far out the accesses go. Oclgrind does not tell the buffer's
-// size, but it ends at or just before the first bad byte.
-func reach(f checks.Finding, c trace.Complaint) checks.Finding {
+// explain words all that was wrong at one source line.
+func explain(c facts.Complaint) checks.Finding {
+	place := fmt.Sprintf("%s:%d", cmp.Or(c.File, "<source>"), c.Line)
+	source := ""
+	if c.Text != "" {
+		source = fmt.Sprintf("%5d | %s", c.Line, c.Text)
+	}
+	if c.Reads+c.Writes == 0 {
+		return undefined.Found("kernel %s, %s: %s", c.Kernel, place, c.Message).Seen(source)
+	}
+	f := outOfBounds.Found("kernel %s goes outside a buffer at %s", c.Kernel, place).Seen(source)
+	f = f.Seenf("%s made %s and %s",
+		checks.Count(c.WorkItems, "work-item"), checks.Count(c.Reads, "bad read"), checks.Count(c.Writes, "bad write"))
+	return withDistance(f, c)
+}
+
+// withDistance says how far out the accesses go. Oclgrind does not tell the
+// buffer's size, but it ends at or just before the first bad byte.
+func withDistance(f checks.Finding, c facts.Complaint) checks.Finding {
 	if c.From <= 0 {
 		return f.Seenf("they go from offset %d to %d of the buffer", c.From, c.To)
 	}
 	factor := float64(c.To) / float64(c.From)
-	f = f.Seenf("they go from byte %d to %d: at least %d bytes too far, up to %.1f times the buffer", c.From, c.To, c.To-c.From, factor)
-	if width := float64(c.Lanes); factor > 0.9*width && factor <= width {
-		f.Remedy.Text += fmt.Sprintf(" A factor of %g suggests an index that is multiplied by the vector width although the pointer is a vector already.", width)
+	f = f.Seenf("they go from byte %d to %d: at least %d bytes too far, up to %.1f times the buffer",
+		c.From, c.To, c.To-c.From, factor)
+
+	width := float64(c.Lanes)
+	if 0.9*width < factor && factor <= width {
+		f = f.Advise(fmt.Sprintf("A factor of %g suggests an index that is multiplied by the vector width "+
+			"although the pointer is a vector already.", width))
 	}
 	return f
 }

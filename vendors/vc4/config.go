@@ -27,14 +27,21 @@ func (s setting) String() string {
 	return text
 }
 
+func (s setting) sure() bool { return !s.unsure }
+
+// overlay is the name in a dtoverlay line, without its parameters.
 func (s setting) overlay() string {
 	name, _, _ := strings.Cut(strings.ReplaceAll(s.value, ":", ","), ",")
 	return strings.TrimSuffix(strings.TrimSpace(name), "-overlay")
 }
 
+// readConfig finds config.txt, and reads it with the files that it includes. path is "" if there is none.
 func readConfig(m *checks.Machine) (path string, settings []setting) {
 	places := []string{"/boot/firmware/config.txt", "/boot/config.txt", "/boot/efi/config.txt", "/flash/config.txt"}
-	path, found := checks.First(places, func(path string) bool { return m.Read(path).Kind == host.Regular && m.Read(path).Error == "" })
+	path, found := checks.First(places, func(path string) bool {
+		file := m.Read(path)
+		return file.Kind == host.Regular && file.Error == ""
+	})
 	if !found {
 		return "", nil
 	}
@@ -69,7 +76,10 @@ func parseConfig(path, board string, read func(path string) string) []setting {
 }
 
 func (p *configParser) parse(path string) {
-	const lineLimit, mostFiles = 98, 32
+	const (
+		lineLimit = 98 // the firmware drops the rest of a line
+		mostFiles = 32
+	)
 	if slices.Contains(p.included, path) || len(p.included) == mostFiles {
 		return
 	}
@@ -78,7 +88,8 @@ func (p *configParser) parse(path string) {
 		line, _, _ = strings.Cut(line[:min(len(line), lineLimit)], "#")
 		line = strings.TrimSpace(line)
 		key, value, assigns := strings.Cut(line, "=")
-		switch words := strings.Fields(line); {
+		words := strings.Fields(line)
+		switch {
 		case strings.HasPrefix(line, "["):
 			filter, _, _ := strings.Cut(strings.ToLower(line[1:]), "]")
 			p.filter(filter)
@@ -86,7 +97,13 @@ func (p *configParser) parse(path string) {
 		case len(words) == 2 && strings.EqualFold(words[0], "include"):
 			p.parse(filepath.Join(p.folder, filepath.Join("/", words[1])))
 		case assigns:
-			p.settings = append(p.settings, setting{path, i + 1, strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value), p.applies() == maybe})
+			p.settings = append(p.settings, setting{
+				file:   path,
+				line:   i + 1,
+				key:    strings.ToLower(strings.TrimSpace(key)),
+				value:  strings.TrimSpace(value),
+				unsure: p.applies() == maybe,
+			})
 		}
 	}
 }
@@ -118,15 +135,27 @@ func (p *configParser) applies() match {
 	return all
 }
 
+// models gives the filters that hold on the boards with a text in their name. The first that fits counts.
+var models = []struct{ name, filters string }{
+	{"Zero 2", "pi0 pi0w pi02"},
+	{"Zero W", "pi0 pi0w"},
+	{"Zero", "pi0"},
+	{"Module 3 Plus", "pi3 pi3+ cm3+"},
+	{"Module 3", "pi3 cm3"},
+	{"Compute Module", "pi1 cm1"},
+	{"3 Model B Plus", "pi3 pi3+"},
+	{"3 Model A Plus", "pi3 pi3+"},
+	{"3 Model B+", "pi3 pi3+"},
+	{"3 Model A+", "pi3 pi3+"},
+	{"Pi 3", "pi3"},
+	{"Pi 2", "pi2"},
+	{"Pi Model", "pi1"},
+}
+
 func modelFilters(board string) []string {
-	for _, model := range [][2]string{
-		{"Zero 2", "pi0 pi0w pi02"}, {"Zero W", "pi0 pi0w"}, {"Zero", "pi0"},
-		{"Module 3 Plus", "pi3 pi3+ cm3+"}, {"Module 3", "pi3 cm3"}, {"Compute Module", "pi1 cm1"},
-		{"3 Model B Plus", "pi3 pi3+"}, {"3 Model A Plus", "pi3 pi3+"}, {"3 Model B+", "pi3 pi3+"}, {"3 Model A+", "pi3 pi3+"},
-		{"Pi 3", "pi3"}, {"Pi 2", "pi2"}, {"Pi Model", "pi1"},
-	} {
-		if strings.Contains(board, model[0]) {
-			return strings.Fields(model[1])
+	for _, model := range models {
+		if strings.Contains(board, model.name) {
+			return strings.Fields(model.filters)
 		}
 	}
 	return nil

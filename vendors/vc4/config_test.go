@@ -8,13 +8,20 @@ import (
 )
 
 func overlaysIn(board, text string) string {
-	files := map[string]string{"/boot/config.txt": text, "/boot/extra.txt": "dtoverlay=vc4-kms-v3d\ninclude config.txt\n[none]\n"}
+	files := map[string]string{
+		"/boot/config.txt": text,
+		"/boot/extra.txt":  "dtoverlay=vc4-kms-v3d\ninclude config.txt\n[none]\n",
+	}
 	settings := parseConfig("/boot/config.txt", board, func(path string) string { return files[path] })
 	return strings.Join(checks.Map(kmsOverlays(settings), setting.String), "; ")
 }
 
 func TestConfigIsReadAsTheFirmwareReadsIt(t *testing.T) {
-	const pi3, zero2, kms = "Raspberry Pi 3 Model B Plus Rev 1.3", "Raspberry Pi Zero 2 W Rev 1.0", "dtoverlay=vc4-kms-v3d"
+	const (
+		pi3   = "Raspberry Pi 3 Model B Plus Rev 1.3"
+		zero2 = "Raspberry Pi Zero 2 W Rev 1.0"
+		kms   = "dtoverlay=vc4-kms-v3d"
+	)
 	for _, c := range []struct{ board, text, want string }{
 		{pi3, kms, "/boot/config.txt:1  " + kms},
 		{pi3, "\uFEFF\r\n  " + kms + ",cma-64 # why\r\n", "/boot/config.txt:2  " + kms + ",cma-64"},

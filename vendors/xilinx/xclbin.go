@@ -2,163 +2,118 @@ package xilinx
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"cldoctor/checks"
-	"cldoctor/probe/cl"
 	"cldoctor/probe/host"
-	"cldoctor/probe/trace"
 	"cldoctor/probe/xclbin"
 )
 
-var loadCodes = []cl.Status{cl.OutOfHostMemory, -44}
-
-var wrongShell = rules.Add(checks.Rule{
-	ID: "xclbin.wrong-shell", Severity: checks.Error, Summary: "the xclbin was built for another shell than the card runs",
-	Why: "An xclbin fits exactly one build of one shell. The driver compares interface UUIDs, or on older shells a timestamp; " +
-		"it never compares the names. XRT reports the refusal as -44 or as CL_OUT_OF_HOST_MEMORY.",
-	Advice: "Link the xclbin again for the card's shell with v++ --platform, or have the shell changed with xbmgmt.", Codes: loadCodes,
-	Messages: []checks.Message{
-		checks.Sure("Xclbin does not match").Where(`(?i)shell on card`), checks.Sure("TimeStamp of ROM did not match"), checks.Sure("interface uuids do not match"),
-	},
-})
-
-var wrongTarget = rules.Add(checks.Rule{
-	ID: "xclbin.wrong-target", Severity: checks.Error, Summary: "the xclbin's target does not go with XCL_EMULATION_MODE",
-	Why:    "XRT chooses between a card and emulation by the variable, not by the file.",
-	Advice: "Set the variable to the file's target, or link the file with v++ -t hw for a card.", Codes: loadCodes,
-})
-
-var wrongFormat = rules.Add(checks.Rule{
-	ID: "xclbin.format", Severity: checks.Error, Summary: "the driver does not take an xclbin of this age or kind",
-	Why:    "xocl wants the xclbin2 format, a UUID, and its own major version. Drivers from before 2017.1 know only xclbin0.",
-	Advice: "Build the file with the tools of the installed runtime's release.", Codes: append(loadCodes, -42),
-	Messages: []checks.Message{
-		checks.Sure("invalid xclbin magic string"), checks.Sure("invalid xclbin uuid"), checks.Sure("Xclbin isn't supported by current XRT"),
-		checks.Sure("bad binary version"), checks.Sure("bad axlf file"), checks.Sure("axlf length mismatch"), checks.Sure("Invalid xclbin").Where(`Invalid xclbin\s*$`),
-	},
-})
-
 var fits = rules.Add(checks.Rule{
-	ID: "xclbin.fits", Severity: checks.Info, Summary: "what can be told of an xclbin without loading it",
-	Why:    "cldoctor makes the comparisons that the driver makes. A card can still be busy, or demand a signature.",
-	Advice: "To be sure, load it. That replaces the design on the card.",
+	ID: "xclbin.fits", Severity: checks.Info,
+	Summary: "what can be told of an xclbin without loading it",
+	Why:     "cldoctor makes the comparisons that the driver makes. A card can still be busy, or demand a signature.",
+	Advice:  "To be sure, load it. That replaces the design on the card.",
 })
 
-// refusal is a load that failed.
-const refusal checks.Subject = "refused xclbin"
-
-func refusedLoad(m *checks.Machine) *trace.Failure {
-	if m.Run == nil {
-		return nil
-	}
-	i := slices.IndexFunc(m.Run.Failures, func(f trace.Failure) bool {
-		return f.Binary != nil && (f.Binary.Xclbin != nil || strings.Contains(f.Platform, "Xilinx"))
-	})
-	if i < 0 {
-		return nil
-	}
-	return &m.Run.Failures[i]
+var xclbinCheck = &checks.Check{
+	Name: "xclbin", Needs: checks.NeedsBinary, Run: judgeXclbin,
+	Rules: []*checks.Rule{
+		fits, wrongShell, wrongTarget, wrongFormat, refused, cardSaysNo, wrongAnswer, notLoaded, notReady, mismatch,
+	},
 }
 
-// binaryOf is the xclbin that a person named, or that their program was refused.
-func binaryOf(m *checks.Machine) *xclbin.File {
-	if failure := refusedLoad(m); failure != nil {
+// judgeXclbin says what speaks against a file, and then explains how loading it went, if that was tried.
+func judgeXclbin(m *checks.Machine) []checks.Finding {
+	var found []checks.Finding
+	if file := xclbinOf(m); file != nil {
+		found = holdAgainstMachine(m, file)
+	}
+	return slices.Concat(found, explainLoad(m, found))
+}
+
+// xclbinOf is the file that a person's program was refused, or else the one that they named. It can be nil.
+func xclbinOf(m *checks.Machine) *xclbin.File {
+	if failure := refusedInProgram(m); failure != nil {
 		return failure.Binary.Xclbin
 	}
 	return m.Xclbin
 }
 
-// objection is why a card's driver would refuse a file, in the driver's own order. Its rule is nil if nothing is known against it.
-func objection(m *checks.Machine, file *xclbin.File, card host.Hardware) (*checks.Rule, string) {
-	version, _, _ := strings.Cut(m.Read("/sys/module/"+card.Driver+"/version").Line(), ",")
-	major := func(version string) int { return append(checks.Release(version), 0)[0] }
-	modern := card.Driver == "xocl" && major(version) < 2000
-	timestamp, interfaces := m.First(card.Folder()+"/rom.*/timestamp"), strings.Fields(m.Read(card.Folder()+"/interface_uuids").Text)
-	switch {
-	case file.Target != xclbin.Hardware:
-		return wrongTarget, fmt.Sprintf("the file is for %s, not for a card", file.Target)
-	case file.Format != "xclbin2" && (modern || card.Bus == host.Platform):
-		return wrongFormat, fmt.Sprintf("the file is %s, and %s takes only xclbin2", file.Format, card.Driver)
-	case card.Bus == host.Platform: // zocl compares nothing more
-		return nil, ""
-	case modern && file.UUID == "":
-		return wrongFormat, "the file has no UUID"
-	case modern && version != "" && major(file.Version) != 0 && major(file.Version) != major(version):
-		return wrongFormat, fmt.Sprintf("the file was packed by XRT %s, and the driver is %s", file.Version, version)
-	case card.Vendor != 0x1D0F && timestamp != "" && m.First(card.Folder()+"/rom.*/uuid") == "" && timestamp != fmt.Sprint(file.ShellTimestamp):
-		return wrongShell, fmt.Sprintf("the shell's timestamp is %s, and the file's %d", timestamp, file.ShellTimestamp)
+func holdAgainstMachine(m *checks.Machine, file *xclbin.File) []checks.Finding {
+	mode := xclbin.Target(m.Getenv(modeVariable))
+	if mode != xclbin.SoftwareEmulation && mode != xclbin.HardwareEmulation {
+		return holdAgainstCards(m, file)
 	}
-	for _, uuid := range file.InterfaceUUIDs {
-		if card.Driver == "xocl" && file.Has("BITSTREAM") && !slices.Contains(interfaces, uuid) {
-			return wrongShell, "the shell has no interface " + uuid
-		}
+	if file.Target == mode {
+		return nil
 	}
-	return nil, ""
+	f := wrongTarget.Found("the xclbin is for %s, and %s is %s", file.Target, modeVariable, mode)
+	return []checks.Finding{f.FixBy(setMode(file)).At(checks.Binary.Whole())}
 }
 
-func holdAgainstCards(m *checks.Machine) []checks.Finding {
-	file := binaryOf(m)
-	if file == nil {
-		return explainRefusal(m, nil)
-	}
-	mode := m.Host.Env[modeVariable]
-	if mode == "sw_emu" || mode == "hw_emu" {
-		if string(file.Target) == mode {
-			return explainRefusal(m, file)
-		}
-		f := wrongTarget.Found("the xclbin is for %s, and %s is %s", file.Target, modeVariable, mode).Run(setMode(file))
-		return append([]checks.Finding{f.Explaining(refusal)}, explainRefusal(m, file)...)
+func holdAgainstCards(m *checks.Machine, file *xclbin.File) (found []checks.Finding) {
+	bound := checks.Filter(cards(m), func(h host.Hardware) bool { return h.Driver != "" })
+	_, failed := failedLoadOf(m)
+	if len(bound) == 0 && !failed && !m.Request.Load && len(m.Programmed()) == 0 {
+		f := fits.Found("there is no card here to hold the xclbin against")
+		return []checks.Finding{f.Fix("Run this again on the machine with the card.")}
 	}
 
-	var found, against []checks.Finding
-	taker := false
-	for _, card := range checks.Filter(cards(m), func(h host.Hardware) bool { return h.Driver != "" }) {
-		rule, reason := objection(m, file, card)
-		if taker = taker || rule == nil; rule == nil {
-			found = append(found, nothingAgainst(m, file, card))
-			continue
+	intended := intendedCards(m, file, bound)
+	for _, card := range bound {
+		f := holdAgainstCard(m, file, card)
+		isIntended := slices.ContainsFunc(intended, func(h host.Hardware) bool { return h.Address == card.Address })
+		switch {
+		case f.Is(fits) && (failed || m.Request.Load): // the load has said more than a comparison can
+		case f.Is(fits):
+			found = append(found, f)
+		case isIntended:
+			found = append(found, f.At(checks.Binary.Whole()))
+		default:
+			found = append(found, f.As(checks.Info))
 		}
-		f := rule.Found("the card at %s would refuse the xclbin", card.Address).Seen(reason, describe(m, card), "the file is for "+cmp.Or(file.Shell, "a shell that it does not name"))
+	}
+	return found
+}
+
+// intendedCards keeps the cards that a file is meant for: those that a failed load can have gone to,
+// or else those that would take it. The others are there for other work. If none stands out, all count.
+func intendedCards(m *checks.Machine, file *xclbin.File, all []host.Hardware) []host.Hardware {
+	load, failed := failedLoadOf(m)
+	intended := checks.Filter(all, func(card host.Hardware) bool {
+		if failed {
+			shell := shellOf(m, card)
+			return shell == "" || shell == load.device
+		}
+		rule, _ := objection(m, file, card)
+		return rule == nil
+	})
+	if len(intended) == 0 {
+		return all
+	}
+	return intended
+}
+
+func holdAgainstCard(m *checks.Machine, file *xclbin.File, card host.Hardware) checks.Finding {
+	builtFor := "the file is for " + cmp.Or(file.Shell, "a shell that it does not name")
+	rule, reason := objection(m, file, card)
+	if rule != nil {
+		f := rule.Found("the card at %s would refuse the xclbin", card.Address)
 		if rule == wrongTarget {
-			f = f.Run(setMode(file))
+			f = f.FixBy(setMode(file))
 		}
-		against = append(against, f.Explaining(refusal))
+		return f.Seen(reason, describe(m, card), builtFor)
 	}
-	_, refused := refusalOf(m)
-	switch {
-	case taker && !refused: // the other cards are for other work
-		against = checks.Map(against, func(f checks.Finding) checks.Finding { return f.As(checks.Info) })
-	case len(found)+len(against) == 0 && !refused && len(m.Programmed()) == 0:
-		found = append(found, fits.Found("there is no card here to hold the xclbin against").Fix("Run this again on the machine with the card."))
+	if namesAnotherShell(m, file, card) {
+		f := wrongShell.Found("the xclbin names another shell than the card at %s", card.Address)
+		return f.Seen(describe(m, card), builtFor).Guess().As(checks.Warning)
 	}
-	if refused || m.Loads {
-		found = checks.Filter(found, func(f checks.Finding) bool { return f.Suspected })
-	}
-	return slices.Concat(against, found, explainRefusal(m, file))
-}
 
-func setMode(file *xclbin.File) string {
-	if file.Target == xclbin.Hardware {
-		return checks.Unset(modeVariable)
-	}
-	return checks.Export(modeVariable, string(file.Target))
-}
-
-func nothingAgainst(m *checks.Machine, file *xclbin.File, card host.Hardware) checks.Finding {
 	f := fits.Found("nothing speaks against the xclbin on the card at %s", card.Address).Seen(describe(m, card))
-	if m.Xclbin != nil {
-		f = f.Run("cldoctor xclbin --load " + checks.Quote(file.Path))
-	}
 	if file.UUID != "" && strings.Contains(m.Read(card.Folder()+"/xclbinuuid").Text, file.UUID) {
 		f = f.Seen("this xclbin is loaded on it now")
 	}
-	// A name proves nothing where the driver has something else to compare.
-	if shell := shellOf(m, card); shell != "" && file.Shell != "" && len(file.InterfaceUUIDs) == 0 && file.ShellTimestamp == 0 && !sameShell(file.Shell, shell) {
-		return wrongShell.Found("the xclbin names another shell than the card at %s", card.Address).Guess().As(checks.Warning).
-			Seen(describe(m, card), "the file is for "+file.Shell).Explaining(refusal)
-	}
-	return f
+	return f.FixBy(checks.Manual("cldoctor xclbin --load %s", file.Path))
 }

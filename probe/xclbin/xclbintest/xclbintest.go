@@ -32,11 +32,15 @@ func (d Design) sections() []section {
 	if d.Core == "" {
 		d.Core = "bitstream"
 	}
-	project := fmt.Sprintf(`<project name="test"><platform vendor="xilinx" boardid="board" name="dma"><version major="5" minor="1"/>
-<device name="fpga0"><core name="OCL_REGION_0" target=%q type="clc_region"><kernel name=%q language="c" workGroupSize="1">
+	project := fmt.Sprintf(`<project name="test">
+<platform vendor="xilinx" boardid="board" name="dma"><version major="5" minor="1"/>
+<device name="fpga0"><core name="OCL_REGION_0" target=%q type="clc_region">
+<kernel name=%q language="c" workGroupSize="1">
 <port name="M_AXI_GMEM" mode="master" range="0xFFFFFFFF" dataWidth="32" portType="addressable" base="0x0"/>
-<arg name="buf" addressQualifier="1" id="0" port="M_AXI_GMEM" size="0x8" offset="0x10" hostOffset="0x0" hostSize="0x8" type="int*"/>
-<arg name="printf_buffer" addressQualifier="0" id="" port="M_AXI_GMEM" size="0x8" offset="0x1C" hostOffset="0x0" hostSize="0x8" type="uint"/>
+<arg name="buf" addressQualifier="1" id="0" port="M_AXI_GMEM" size="0x8" offset="0x10"
+  hostOffset="0x0" hostSize="0x8" type="int*"/>
+<arg name="printf_buffer" addressQualifier="0" id="" port="M_AXI_GMEM" size="0x8" offset="0x1C"
+  hostOffset="0x0" hostSize="0x8" type="uint"/>
 <instance name="%[2]s_1"><addrRemap base="0x0" port="S_AXI_CONTROL"/></instance>
 </kernel></core></device></platform></project>`, d.Core, d.Kernel)
 
@@ -45,8 +49,10 @@ func (d Design) sections() []section {
 	copy(layout[24:], d.Kernel+":"+d.Kernel+"_1")
 	copy(memory[32:], "bank0")
 	all := []section{
-		{2, []byte(project)}, {0, []byte("bits")}, {8, layout}, {6, memory}, {7, append([]byte{1}, make([]byte, 15)...)},
-		{14, []byte(`{"build_metadata":{"xclbin":{"generated_by":{"name":"v++","version":"2022.1","options":"/home/someone"}}}}`)},
+		{2, []byte(project)}, {0, []byte("bits")}, {8, layout}, {6, memory},
+		{7, append([]byte{1}, make([]byte, 15)...)},
+		{14, []byte(`{"build_metadata":{"xclbin":{"generated_by":` +
+			`{"name":"v++","version":"2022.1","options":"/home/someone"}}}}`)},
 	}
 	if d.InterfaceUUID != "" {
 		all = append(all, section{20, deviceTree(d.InterfaceUUID)})

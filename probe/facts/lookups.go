@@ -1,0 +1,93 @@
+package facts
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"cldoctor/probe/host"
+	"cldoctor/probe/icd"
+	"cldoctor/probe/library"
+)
+
+// Lookups holds what was observed because a check needed it, under the path or
+// name that it is about. What is not in it is unknown, which never means "no".
+//
+// A report is passed on, so it cannot hold every name in a folder or every line
+// of a file. Such an observation says what was looked for, beside what was found.
+type Lookups struct {
+	// Variables are patterns for the names that were looked for in the environment.
+	Variables []string `json:"variables,omitempty"`
+
+	// Paths were only looked at, and Files were read too.
+	Paths map[string]host.File `json:"paths,omitempty"`
+	Files map[string]host.File `json:"files,omitempty"`
+	// Folders have names that match shell patterns.
+	Folders map[string]Sample `json:"folders,omitempty"`
+	// Lines and Strings have the parts of text and binary files that match regular expressions.
+	Lines   map[string]Sample `json:"lines,omitempty"`
+	Strings map[string]Sample `json:"strings,omitempty"`
+
+	// Installed has the paths of the libraries whose names match shell patterns.
+	Installed Sample `json:"installed_libraries,omitzero"`
+	// Resolved is the file that a program gets for a library's name, or "".
+	Resolved map[string]string `json:"resolved,omitempty"`
+	// Libraries is how each loads when the loader opens it, and OpenedBy when another library does.
+	Libraries map[string]library.Analysis            `json:"libraries,omitempty"`
+	OpenedBy  map[string]map[string]library.Analysis `json:"opened_by,omitempty"`
+	// Symbols has the symbols that a library defines.
+	Symbols map[string]Sample `json:"symbols,omitempty"`
+	// Definers are the libraries that define a library's undefined symbols.
+	Definers map[string][]library.Definer `json:"definers,omitempty"`
+
+	// Before and After have the kernel's messages with certain words, on either side of loading the drivers.
+	Before Sample `json:"kernel_log_before,omitzero"`
+	After  Sample `json:"kernel_log_after,omitzero"`
+
+	Nodes      map[string]host.Node      `json:"nodes,omitempty"`
+	Workplaces map[string]host.Workplace `json:"workplaces,omitempty"`
+	Registries map[string]icd.Registry   `json:"registries,omitempty"`
+	// Installations are under the packages' names, with blanks between them.
+	Installations map[string]host.Installation `json:"installations,omitempty"`
+}
+
+// Sample is those members of a larger set that match what was sought.
+type Sample struct {
+	Sought []string `json:"sought"`
+	Found  []string `json:"found,omitempty"`
+}
+
+// Covers reports whether all of these were sought, so that not finding one means that it is absent.
+func (s Sample) Covers(sought ...string) bool {
+	return !slices.ContainsFunc(sought, func(one string) bool { return !slices.Contains(s.Sought, one) })
+}
+
+// With is the sample after one more search.
+func (s Sample) With(sought, found []string) Sample {
+	return Sample{union(s.Sought, sought), union(s.Found, found)}
+}
+
+func union(first, second []string) []string {
+	all := slices.Clone(first)
+	for _, text := range second {
+		if text = strings.ToValidUTF8(text, "\uFFFD"); !slices.Contains(all, text) {
+			all = append(all, text)
+		}
+	}
+	return all
+}
+
+// Where lists what was found and fits.
+func (s Sample) Where(fits func(string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(s.Found), func(text string) bool { return !fits(text) })
+}
+
+// CStrings lists the matches of a pattern, for a sample of a binary file's strings.
+func (s Sample) CStrings(pattern *regexp.Regexp) (matches []string) {
+	for _, text := range s.Found {
+		if match := host.Trim(pattern.FindString(text + "\x00")); match != "" {
+			matches = union(matches, []string{match})
+		}
+	}
+	return matches
+}

@@ -1,0 +1,62 @@
+package nvidia
+
+import (
+	"cldoctor/checks"
+	"cldoctor/probe/cl"
+)
+
+const (
+	visibleDevices = "CUDA_VISIBLE_DEVICES"
+	capabilities   = "NVIDIA_DRIVER_CAPABILITIES"
+)
+
+var hiddenRule = rules.Add(checks.Rule{
+	ID:       "nvidia.hidden",
+	Severity: checks.Warning,
+	Summary:  "CUDA_VISIBLE_DEVICES hides NVIDIA GPUs from OpenCL too",
+	Why:      "When it is empty, -1, or starts with a GPU that does not exist, the whole platform disappears.",
+	Advice:   "Unset the variable, or correct it. Under a batch scheduler, ask for a GPU.",
+	Codes:    []cl.Status{cl.PlatformNotFound},
+})
+
+var hiddenCheck = &checks.Check{
+	Name: "hidden", Needs: checks.NeedsDrivers, Rules: []*checks.Rule{hiddenRule}, Run: hidden,
+}
+
+func hidden(m *checks.Machine) []checks.Finding {
+	return m.BlameVariables(hiddenRule, m.DriversOf(driver), visibleDevices)
+}
+
+var containerRule = rules.Add(checks.Rule{
+	ID:       "nvidia.container",
+	Severity: checks.Warning,
+	Summary:  "the container was started without NVIDIA's compute libraries",
+	Why: "NVIDIA_DRIVER_CAPABILITIES acts when the container is created. " +
+		"With only utility, nvidia-smi works and OpenCL does not.",
+	Advice: "Start the container with --gpus all -e NVIDIA_DRIVER_CAPABILITIES=compute,utility. " +
+		"Do not install driver packages in the image.",
+	Codes: []cl.Status{cl.PlatformNotFound},
+})
+
+var containerCheck = &checks.Check{
+	Name: "container", Needs: checks.NeedsDrivers, Rules: []*checks.Rule{containerRule}, Run: container,
+}
+
+func container(m *checks.Machine) []checks.Finding {
+	if m.Host.Container == "" || !m.Exists(controlNode) || anyDeviceWorks(m) {
+		return nil
+	}
+	if len(m.OnDisk(driver)) > 0 || m.Resolve(libraryName) != "" {
+		return nil
+	}
+	f := containerRule.Finding().Seenf("%s exists, and %s does not", controlNode, libraryName)
+	if m.IsSet(capabilities) {
+		f = f.Seenf("%s=%s", capabilities, m.Getenv(capabilities))
+	}
+	if m.Resolve("libcuda.so.1") != "" { // it comes with the same capability
+		f = f.Seen("libcuda.so.1 is here, so the host lacks the OpenCL library")
+		f = f.Fix("Install the OpenCL part of NVIDIA's driver on the host, and start the container again.")
+	}
+	// Many images bring an nvidia.icd. It only seems stale, and must stay.
+	return []checks.Finding{f.At(m.Own(checks.Library)...).At(m.Own(checks.Registration)...)}
+}
