@@ -9,12 +9,13 @@ build:
 
 test:
 	@.ci/packages test
-	go test -count=1 -timeout 60m ./...
+	CLDOCTOR_TEST_ALL=1 go test -count=1 -timeout 60m ./...
 
 lint: $(TOOLS)/golangci-lint
 	test -z "$$(gofmt -l $$(git ls-files '*.go') | tee /dev/stderr)"
 	go mod tidy -diff
 	CGO_CFLAGS="-O2 -Wall -Werror" go vet ./...
+	CGO_ENABLED=0 go build ./checks/... ./vendors/... ./report/...
 	$(CC) -O2 -Wall -Wextra -Werror -shared -fPIC -o /dev/null probe/trace/shim/*.c
 	$(TOOLS)/golangci-lint/bin/golangci-lint run
 

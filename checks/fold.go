@@ -34,6 +34,7 @@ func (m *Machine) Fold(findings []Finding) []Finding {
 				finding = finding.absorb(other)
 			}
 		}
+		slices.SortStableFunc(finding.Consequences, func(a, b Consequence) int { return a.Layer.rank() - b.Layer.rank() })
 		kept = append(kept, finding)
 	}
 	slices.SortStableFunc(kept, func(a, b Finding) int { return a.Severity.rank() - b.Severity.rank() })

@@ -22,10 +22,32 @@ func TestMain(m *testing.M) {
 		_ = syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, "") // fails in a chroot, whose mounts stay below it anyway
 		os.Exit(m.Run())
 	}
+	if reason := whyNotHere(); reason != "" {
+		if os.Getenv("CLDOCTOR_TEST_ALL") != "" {
+			fmt.Fprintln(os.Stderr, "The end-to-end tests cannot run:", reason)
+			os.Exit(1)
+		}
+		skipped = reason
+		os.Exit(m.Run())
+	}
 	if err := buildAndRun(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+}
+
+// skipped is why the end-to-end tests are left out, if they are.
+var skipped string
+
+// whyNotHere is what the end-to-end tests lack. Only `make test`, which sets CLDOCTOR_TEST_ALL, may ask for a password.
+func whyNotHere() string {
+	switch {
+	case glob("/usr/include/CL/cl_icd.h") == nil || glob(realDrivers["pocl"][0]) == nil:
+		return "they need PoCL and the OpenCL headers"
+	case os.Geteuid() != 0 && os.Getenv("CLDOCTOR_TEST_ALL") == "" && exec.Command("sudo", "-n", "true").Run() != nil:
+		return "they need root, to mount their simulated machines"
+	}
+	return ""
 }
 
 func buildAndRun() (err error) {
@@ -55,6 +77,15 @@ func tool(name string) string {
 // TestScripts runs each transcript on a simulated machine of its own.
 // docs/architecture.md explains their commands.
 func TestScripts(t *testing.T) {
+	if skipped != "" {
+		reason := "The end-to-end tests were skipped: " + skipped + ". `make test` runs them."
+		// go test shows nothing of a package that passes, so this goes straight to the person.
+		if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
+			defer terminal.Close()
+			_, _ = fmt.Fprintln(terminal, reason)
+		}
+		t.Skip(reason)
+	}
 	cache := filepath.Join(fixtures, "cache") // shared, so that the battery is compiled once
 	if err := os.MkdirAll(cache, 0o777); err != nil {
 		t.Fatal(err)

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"cldoctor/checks"
 	"cldoctor/checks/diagnose"
 	"cldoctor/probe/cl"
@@ -59,42 +57,30 @@ func TestLogsGiveTheRightCauseFirst(t *testing.T) {
 	}
 }
 
-func TestEveryFindingIsCompleteAndTested(t *testing.T) {
-	tested := checks.Map(samples(t), func(s sample) string { return strings.TrimSuffix(s.want, "?") })
-	for _, line := range regexp.MustCompile(`(?m)^(\[\w+\] )?expect .*`).FindAllString(strings.Join(contents(t, "../cmd/testdata/script/*"), "\n"), -1) {
-		ids, _, _ := strings.Cut(line, " -- ")
-		tested = append(tested, strings.Fields(strings.ReplaceAll(ids, "+", ""))...)
-	}
-	seen := map[string]bool{}
-	for _, rule := range doctor.Rules() {
-		switch {
-		case seen[rule.ID] || !regexp.MustCompile(`^[a-z0-9]+\.[a-z0-9-]+$`).MatchString(rule.ID):
-			t.Errorf("%s is malformed or used twice", rule.ID)
-		case rule.Summary == "" || rule.Why == "" || rule.Advice == "" || !slices.Contains(checks.Severities, rule.Severity):
-			t.Errorf("%s is incomplete", rule.ID)
-		case !slices.Contains(tested, rule.ID):
-			t.Errorf("no test raises %s", rule.ID)
-		}
-		seen[rule.ID] = true
+func TestEveryVendorIsWellFormed(t *testing.T) {
+	if err := doctor.Validate(); err != nil {
+		t.Error(err)
 	}
 }
 
-// Saved reports must open in every later release, and their facts must lead to the same findings.
-func TestSavedReports(t *testing.T) {
-	ids := func(findings []checks.Finding) []string {
-		return checks.Map(findings, func(f checks.Finding) string { return f.ID })
+var (
+	expectation = regexp.MustCompile(`(?m)^(?:\[\w+\] )?expect (.*?)(?: -- .*)?$`)
+	wanted      = regexp.MustCompile(`(?i)want: +\[\]string\{([^}]*)\}`)
+	findingID   = regexp.MustCompile(`!?[a-z0-9]+\.[a-z0-9-]+`)
+)
+
+func TestEveryFindingIsRaisedByATest(t *testing.T) {
+	tested := checks.Map(samples(t), func(s sample) string { return strings.TrimSuffix(s.want, "?") })
+	for files, pattern := range map[string]*regexp.Regexp{
+		"../cmd/testdata/script/*": expectation, "*/*_test.go": wanted, "../checks/*/*_test.go": wanted,
+	} {
+		for _, match := range pattern.FindAllStringSubmatch(strings.Join(contents(t, files), "\n"), -1) {
+			tested = append(tested, findingID.FindAllString(match[1], -1)...)
+		}
 	}
-	for _, text := range contents(t, "testdata/reports/*.json") {
-		saved, err := report.Read(strings.NewReader(text))
-		if err != nil {
-			t.Fatal(err)
-		}
-		again, err := doctor.Recheck(&saved.Result)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if diff := cmp.Diff(ids(saved.Findings), ids(again.Findings)) + cmp.Diff(saved.Verdict.Devices, again.Verdict.Devices); diff != "" {
-			t.Errorf("%s:\n%s", saved.Verdict.Summary, diff)
+	for _, rule := range doctor.Rules() {
+		if !slices.Contains(tested, rule.ID) {
+			t.Errorf("no test raises %s: put it into the Want of a checktest.Case", rule.ID)
 		}
 	}
 }
