@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"cldoctor/checks/diagnose"
@@ -46,7 +47,9 @@ func (o *output) addFlags(command *cobra.Command) {
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "show all evidence, and each step before it runs")
 	flags.BoolVar(&o.noRedact, "no-redact", false, "keep names, home paths, UUIDs and addresses")
 	command.MarkFlagsMutuallyExclusive("format", "json")
-	command.PreRunE = func(_ *cobra.Command, args []string) error { return o.validate(append([]string{o.input}, args...)) }
+	command.PreRunE = func(_ *cobra.Command, args []string) error {
+		return o.validate(append([]string{o.input}, args...))
+	}
 }
 
 // validate refuses a file that cannot be written before minutes are spent on what goes into it.
@@ -67,18 +70,23 @@ func (o *output) validate(inputs []string) error {
 
 // writable refuses a file that cannot be written, or that one of the words names.
 func writable(path string, words []string) error {
-	const write = 2
-	if err := syscall.Access(filepath.Dir(path)+"/.", write); err != nil {
+	if err := unix.Access(filepath.Dir(path)+"/.", unix.W_OK); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	// A name also counts inside --flag=FILE, or in a line for a shell.
-	pieces := strings.FieldsFunc(strings.Join(words, " "), func(r rune) bool { return strings.ContainsRune(" =,;<'\"", r) })
-	switch file := host.Root("").Stat(path); {
-	case !file.Exists():
-	case file.Kind != host.Regular:
+	file := host.Root("").Stat(path)
+	if !file.Exists() {
+		return nil
+	}
+	if file.Kind != host.Regular {
 		return fmt.Errorf("cannot write %s: it is not a regular file", path)
-	case slices.ContainsFunc(slices.Concat(words, pieces), func(input string) bool { return sameFile(input, path) }):
-		return fmt.Errorf("cannot write %s: it is also the input", path)
+	}
+	// A name also counts inside --flag=FILE, or in a line for a shell.
+	separates := func(r rune) bool { return strings.ContainsRune(" =,;<'\"", r) }
+	pieces := strings.FieldsFunc(strings.Join(words, " "), separates)
+	for _, input := range slices.Concat(words, pieces) {
+		if sameFile(input, path) {
+			return fmt.Errorf("cannot write %s: it is also the input", path)
+		}
 	}
 	return nil
 }
@@ -96,10 +104,13 @@ func isTerminal(file *os.File) bool {
 func (o *output) style() report.Style {
 	locale := strings.ToUpper(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG")))
 	width, _, _ := term.GetSize(int(o.terminal.Fd())) // 0 if it is no terminal
+	isUTF8 := strings.Contains(locale, "UTF-8") || strings.Contains(locale, "UTF8")
+	takesColor := os.Getenv("NO_COLOR") == "" && isTerminal(o.terminal)
 	return report.Style{
-		Color:   o.color == "always" || o.color == "auto" && os.Getenv("NO_COLOR") == "" && isTerminal(o.terminal),
-		Unicode: (strings.Contains(locale, "UTF-8") || strings.Contains(locale, "UTF8")) && os.Getenv("TERM") != "dumb",
-		Verbose: o.verbose, Width: width,
+		Color:   o.color == "always" || (o.color == "auto" && takesColor),
+		Unicode: isUTF8 && os.Getenv("TERM") != "dumb",
+		Verbose: o.verbose,
+		Width:   width,
 	}
 }
 
@@ -108,44 +119,55 @@ type document interface {
 	Write(io.Writer, report.Format, report.Style) error
 }
 
-// write shows one document and saves another, each file whole or not at all.
+// write shows one document and saves another.
 func (o *output) write(shown, saved document) error {
 	var failures []error
 	for _, path := range o.files {
-		var data bytes.Buffer
-		format, _ := report.FormatOf(path) // validated
-		err := saved.Write(&data, format, report.Style{Verbose: true})
-		if path = host.Root("").Real(path); err == nil {
-			err = renameio.WriteFile(path, data.Bytes(), 0o666, renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
-		}
-		if err != nil {
+		if err := save(saved, path); err != nil {
 			failures = append(failures, fmt.Errorf("cannot write %s: %w", path, err))
 		}
 	}
-	if err := shown.Write(o.terminal, o.format, o.style()); !errors.Is(err, syscall.EPIPE) {
+	err := shown.Write(o.terminal, o.format, o.style())
+	if !errors.Is(err, syscall.EPIPE) { // a reader such as head may stop early
 		failures = append(failures, err)
 	}
 	return errors.Join(failures...)
 }
 
+// save writes a file whole or not at all. A symbolic link to it stays one.
+func save(d document, path string) error {
+	format, err := report.FormatOf(path)
+	if err != nil {
+		return err
+	}
+	var data bytes.Buffer
+	if err := d.Write(&data, format, report.Style{Verbose: true}); err != nil {
+		return err
+	}
+	path = host.Root("").Real(path)
+	return renameio.WriteFile(path, data.Bytes(), 0o666,
+		renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
+}
+
 // publish redacts a report and writes it wherever it is wanted.
-func (o *output) publish(r *report.Report, id host.Identity) (err error) {
-	saved := r
+func (o *output) publish(r *report.Report, id host.Identity) error {
+	shown, saved := r, r
 	if !o.noRedact {
-		if r, err = redact.Report(r, id, diagnose.Doctor{Vendors: vendors.All}.Rules()); err != nil {
+		rules := diagnose.Doctor{Vendors: vendors.All}.Rules()
+		redacted, err := redact.Report(r, id, rules)
+		if err != nil {
 			return err
 		}
-		if saved, err = redact.Work(r); err != nil {
-			return err
-		}
+		shown, saved = redact.Runnable(redacted, r, id, rules), redact.Work(redacted)
 	}
+	if o.format != report.Text { // the other formats get passed on, as files do
+		shown = saved
+	}
+	err := o.write(shown, saved)
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
-		defer annotate(saved)
+		annotate(saved)
 	}
-	if o.format != report.Text {
-		return o.write(saved, saved)
-	}
-	return o.write(r, saved)
+	return err
 }
 
 // annotate uses standard error, which the runner reads too, so that standard output stays whole.

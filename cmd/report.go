@@ -34,6 +34,7 @@ nothing, and exits as the command that wrote the report did.`,
 					return err
 				}
 			}
+			// A redacted report that was judged again must lose the stand-in's names.
 			o.noRedact = o.noRedact && !r.Redacted
 			return statusOf(r, o.publish(r, ownerOf(r)))
 		},
@@ -56,11 +57,14 @@ func readReport(path string) (*report.Report, error) {
 	return r, nil
 }
 
-func judgeAgain(saved *report.Report) (r *report.Report, err error) {
-	if r = saved; saved.Redacted {
-		if r, err = redact.Restore(saved); err != nil {
+// judgeAgain replaces a report's findings with those of today's rules.
+func judgeAgain(r *report.Report) (*report.Report, error) {
+	if r.Redacted {
+		restored, err := redact.Restore(r)
+		if err != nil {
 			return nil, err
 		}
+		r = restored
 	}
 	result, err := diagnose.Doctor{Vendors: vendors.All}.Recheck(&r.Result)
 	if err != nil {
@@ -70,13 +74,19 @@ func judgeAgain(saved *report.Report) (r *report.Report, err error) {
 	return r, nil
 }
 
-// ownerOf is as much of the identity of a report's machine as the report tells.
+// ownerOf is as much as is known of the identity of a report's machine.
 func ownerOf(r *report.Report) host.Identity {
-	switch {
-	case r.Redacted:
+	if r.Redacted {
 		return redact.StandIn
-	case r.Facts == nil:
-		return host.Identity{}
 	}
-	return host.Identity{User: r.Host.User, Homes: []string{r.Host.Env["HOME"]}}
+	// No key holds the host's name or serial numbers, and a report that is not redacted was most likely made here.
+	id := host.Identify()
+	if r.Facts == nil {
+		return id
+	}
+	if r.Host.User != id.User {
+		id.User, id.Others, id.Homes, id.Shell = r.Host.User, nil, nil, host.Shell{}
+	}
+	id.Homes = append(id.Homes, r.Host.Env["HOME"])
+	return id
 }
