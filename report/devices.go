@@ -18,25 +18,29 @@ import (
 
 // table writes rows without borders. The column at index wide wraps to fit the page.
 func (p *page) table(wide int, header []string, rows [][]string) {
-	room := p.width()
+	const padding = "  "
+	room := p.width() - len(header)*len(padding)
 	for column := range header {
 		widest := len(header[column])
 		for _, row := range rows {
 			row[column] = Plain(row[column])
 			widest = max(widest, len(row[column]))
 		}
-		if room -= 2; column != wide {
+		if column != wide {
 			room -= widest
 		}
 	}
 	for _, row := range rows {
-		row[wide] = wordwrap.WrapString(row[wide], uint(max(room, 20)))
+		row[wide] = wordwrap.WrapString(row[wide], uint(max(room, narrowestText)))
 	}
 	var text strings.Builder
+	noLines := tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone}
 	table := tablewriter.NewTable(&text,
-		tablewriter.WithRendition(tw.Rendition{Borders: tw.BorderNone, Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone}}),
-		tablewriter.WithPadding(tw.Padding{Right: "  ", Overwrite: true}),
-		tablewriter.WithHeaderAlignment(tw.AlignLeft), tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithRowAutoWrap(tw.WrapNone),
+		tablewriter.WithRendition(tw.Rendition{Borders: tw.BorderNone, Settings: noLines}),
+		tablewriter.WithPadding(tw.Padding{Right: padding, Overwrite: true}),
+		tablewriter.WithHeaderAlignment(tw.AlignLeft),
+		tablewriter.WithHeaderAutoFormat(tw.Off),
+		tablewriter.WithRowAutoWrap(tw.WrapNone),
 	)
 	table.Header(header)
 	_ = table.Bulk(rows) // strings into a Builder cannot fail
@@ -58,13 +62,19 @@ func (r *Report) deviceTable(p *page) {
 			memory = humanize.IBytes(size)
 		}
 		rows = append(rows, []string{
-			cmp.Or(d.Number, "-"), d.Name() + " (" + d.Platform.Properties.Name() + ")", string(d.Properties.Type()), d.Properties.Version().String(),
-			cmp.Or(string(d.Properties["CL_DEVICE_MAX_COMPUTE_UNITS"]), "?"), memory, cmp.Or(string(d.Properties["CL_DEVICE_MAX_WORK_GROUP_SIZE"]), "?"),
+			cmp.Or(d.Number, "-"),
+			d.Name() + " (" + d.Platform.Properties.Name() + ")",
+			string(d.Properties.Type()),
+			d.Properties.Version().String(),
+			cmp.Or(string(d.Properties["CL_DEVICE_MAX_COMPUTE_UNITS"]), "?"),
+			memory,
+			cmp.Or(string(d.Properties["CL_DEVICE_MAX_WORK_GROUP_SIZE"]), "?"),
 		})
 	}
 	for _, platform := range r.Platforms {
 		if len(platform.Devices) == 0 && r.Request.Device == "" {
-			rows = append(rows, []string{cmp.Or(platform.Number, "-"), "no device (" + platform.Properties.Name() + ")", "", "", "", "", ""})
+			name := "no device (" + platform.Properties.Name() + ")"
+			rows = append(rows, []string{cmp.Or(platform.Number, "-"), name, "", "", "", "", ""})
 		}
 	}
 	if rows != nil {
@@ -89,15 +99,17 @@ func (r *Report) properties(p *page) {
 			p.gap()
 			p.wrapped(fmt.Sprintf("Device %s: ", cmp.Or(d.Number, "-")), d.Name(), color.Bold)
 			p.answers(d.Answers, cl.DeviceProperties())
-			if reason := facts.Forbidden(r.Vetoes, platform.Properties, d.Properties, facts.TouchHardware); reason != "" {
+			reason := facts.Forbidden(r.Vetoes, platform.Properties, d.Properties, facts.TouchHardware)
+			if reason != "" {
 				p.wrapped("  ", "nothing more was asked: "+reason)
 			}
 		}
 	}
 }
 
+// answers lists the properties that were asked for, in the table's order.
 func (p *page) answers(answers facts.Answers, table []cl.Property) {
-	const column = 44
+	const nameWidth = 41
 	for _, property := range table {
 		value, answered := answers.Properties[property.Name]
 		text := property.Describe(value)
@@ -106,7 +118,7 @@ func (p *page) answers(answers facts.Answers, table []cl.Property) {
 		} else if !answered {
 			continue
 		}
-		label := fmt.Sprintf("  %-*s ", column-3, property.Name)
+		label := fmt.Sprintf("  %-*s ", nameWidth, property.Name)
 		if len(label)+len(text) <= p.width() {
 			p.wrapped(label, text)
 		} else {

@@ -38,15 +38,7 @@ func Explain(query string, rules []*checks.Rule) Explanations {
 	if rule, found := checks.First(rules, func(r *checks.Rule) bool { return r.ID == query }); found {
 		return Explanations{explainRule(rule)}
 	}
-	number, err := strconv.ParseInt(query, 10, 32)
-	status, known := checks.First(cl.Statuses(), func(s cl.Status) bool {
-		return slices.Contains([]string{query, "cl_" + query, query + "_khr", "cl_" + query + "_khr"}, strings.ToLower(s.Name()))
-	})
-	if err == nil {
-		status = cl.Status(min(number, -number)) // logs drop the sign
-		known = status.Name() != "" || checks.Meaning(status) != ""
-	}
-	if known {
+	if status, known := statusNamed(query); known {
 		return Explanations{explainCode(status, checks.Causes(rules, status))}
 	}
 	below := checks.Filter(rules, func(r *checks.Rule) bool {
@@ -54,6 +46,18 @@ func Explain(query string, rules []*checks.Rule) Explanations {
 	})
 	slices.SortFunc(below, func(a, b *checks.Rule) int { return strings.Compare(a.ID, b.ID) })
 	return checks.Map(below, explainRule)
+}
+
+// statusNamed reads an error code, or its name in lower case, which may lack cl_ and _khr.
+func statusNamed(query string) (status cl.Status, known bool) {
+	if number, err := strconv.ParseInt(query, 10, 32); err == nil {
+		status = cl.Status(min(number, -number)) // logs drop the sign
+		return status, status.Name() != "" || checks.Meaning(status) != ""
+	}
+	names := []string{query, "cl_" + query, query + "_khr", "cl_" + query + "_khr"}
+	return checks.First(cl.Statuses(), func(s cl.Status) bool {
+		return slices.Contains(names, strings.ToLower(s.Name()))
+	})
 }
 
 // Write writes one explanation in full, and several as a list or, in Markdown, a reference.
@@ -90,10 +94,16 @@ func explainCode(status cl.Status, causes []*checks.Rule) Explanation {
 	if status == cl.PlatformNotFound || status == cl.DeviceNotFound {
 		command = "cldoctor check"
 	}
+	const ofAnExtension = "It belongs to the extension that its name ends in; " +
+		"that specification says when it is returned."
 	e := Explanation{
-		ID: cmp.Or(status.Name(), fmt.Sprint(int32(status))), Code: status, Summary: status.String(),
-		Why:    cmp.Or(checks.Meaning(status), "It belongs to the extension that its name ends in; that specification says when it is returned."),
-		Causes: checks.Map(causes, func(r *checks.Rule) Explanation { return Explanation{ID: r.ID, Summary: r.Summary} }),
+		ID:      cmp.Or(status.Name(), fmt.Sprint(int32(status))),
+		Code:    status,
+		Summary: status.String(),
+		Why:     cmp.Or(checks.Meaning(status), ofAnExtension),
+	}
+	for _, rule := range causes {
+		e.Causes = append(e.Causes, Explanation{ID: rule.ID, Summary: rule.Summary})
 	}
 	if status != cl.Success {
 		e.Remedy = checks.Remedy{Text: "To find the cause:", Commands: []string{command}}
@@ -118,10 +128,13 @@ func (e Explanation) show(p *page) {
 	if e.Codes != nil {
 		p.wrapped("Shows as: ", strings.Join(checks.Map(e.Codes, cl.Status.String), ", "))
 	}
-	for i, message := range e.Messages {
-		p.wrapped(map[bool]string{true: "In logs:  ", false: "          "}[i == 0], message)
+	label := "In logs:  "
+	for _, message := range e.Messages {
+		p.wrapped(label, message)
+		label = strings.Repeat(" ", len(label))
 	}
-	if p.gap(); e.Remedy.Text != "" {
+	p.gap()
+	if e.Remedy.Text != "" {
 		p.say("%s", e.Remedy.Text)
 	}
 	for _, command := range e.Remedy.Commands {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 
 	"cldoctor/checks"
@@ -11,10 +12,14 @@ func (r *Report) Annotations() string {
 	data := strings.NewReplacer("%", "%25", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 	var text strings.Builder
-	for _, f := range checks.Filter(r.Findings, func(f checks.Finding) bool { return f.Severity == checks.Error || f.Severity == checks.Warning }) {
+	for _, f := range r.Findings {
+		if f.Severity != checks.Error && f.Severity != checks.Warning {
+			continue
+		}
 		p := &page{}
 		r.finding(p, f)
-		text.WriteString("::" + string(f.Severity) + " title=" + property.Replace(Plain("cldoctor "+f.ID)) + "::" + data.Replace(strings.TrimSpace(p.String())) + "\n")
+		title := property.Replace(Plain("cldoctor " + f.ID))
+		fmt.Fprintf(&text, "::%s title=%s::%s\n", f.Severity, title, data.Replace(strings.TrimSpace(p.String())))
 	}
 	return text.String()
 }

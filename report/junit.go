@@ -40,8 +40,10 @@ type junitNote struct {
 	Text    string `xml:",chardata"`
 }
 
+// add puts a case into the last suite, or into a new one if that has another name.
 func (all *junitSuites) add(suite string, c junitCase) {
-	if suite = Plain(suite); len(all.Suites) == 0 || all.Suites[len(all.Suites)-1].Name != suite {
+	suite = Plain(suite)
+	if len(all.Suites) == 0 || all.Suites[len(all.Suites)-1].Name != suite {
 		all.Suites = append(all.Suites, &junitSuite{Name: suite})
 	}
 	last := all.Suites[len(all.Suites)-1]
@@ -54,6 +56,20 @@ func (all *junitSuites) add(suite string, c junitCase) {
 		} else if c.Skipped != nil {
 			counts.Skipped++
 		}
+	}
+}
+
+// addProbes adds a device's suite. Under a verdict that is OK, a probe that failed counts as skipped.
+func (all *junitSuites) addProbes(d facts.Device, verdictOK bool) {
+	for _, o := range d.Probes {
+		c := junitCase{Name: o.Probe}
+		note := &junitNote{Message: Plain(o.Detail)}
+		if o.Bad() && !verdictOK {
+			c.Failure = note
+		} else if o.Result != facts.Passed {
+			c.Skipped = note
+		}
+		all.add(strings.TrimSpace(d.Number+" "+d.Name()), c)
 	}
 }
 
@@ -75,15 +91,7 @@ func (r *Report) writeJUnit(w io.Writer) error {
 	}
 	if r.Facts != nil {
 		for _, d := range r.Devices() {
-			for _, o := range d.Probes {
-				c, note := junitCase{Name: o.Probe}, &junitNote{Message: Plain(o.Detail)}
-				if o.Bad() && !r.Verdict.OK {
-					c.Failure = note
-				} else if o.Result != facts.Passed {
-					c.Skipped = note
-				}
-				all.add(strings.TrimSpace(d.Number+" "+d.Name()), c)
-			}
+			all.addProbes(d, r.Verdict.OK)
 		}
 	}
 	data, err := xml.MarshalIndent(all, "", "  ")

@@ -8,21 +8,29 @@ import (
 	"strings"
 
 	"cldoctor/checks"
-	"cldoctor/probe/facts"
 )
 
-// markdownLimit keeps below the 65,536 characters of a GitHub issue, with room for the person's own words.
-const markdownLimit = 60000
+// Limits, in bytes. markdownLimit keeps below the 65,536 characters of a GitHub issue,
+// with room for the person's own words.
+const (
+	markdownLimit = 60000
+	detailLimit   = 20000
+	findingLimit  = 6000
+	inlineLimit   = 1000
+)
 
 var (
 	markup    = regexp.MustCompile("[\\\\`*_\\[\\]<>&|~$!]")
 	backticks = regexp.MustCompile("`+")
 	// GitHub would make links of these, and notify people.
-	autolinks = strings.NewReplacer("@", "@<!-- -->", "#", "#<!-- -->", "://", ":<!-- -->//", "www.", "www<!-- -->.")
+	autolinks = strings.NewReplacer(
+		"@", "@<!-- -->", "#", "#<!-- -->", "://", ":<!-- -->//", "www.", "www<!-- -->.")
 )
 
+// inline makes text safe to stand outside a code block.
 func inline(text string) string {
-	return autolinks.Replace(markup.ReplaceAllString(Plain(text[:min(len(text), 1000)]), `\$0`))
+	text = Plain(text[:min(len(text), inlineLimit)])
+	return autolinks.Replace(markup.ReplaceAllString(text, `\$0`))
 }
 
 // fenced puts the start of a page into a code block that nothing on the page can close.
@@ -44,6 +52,7 @@ func fenced(language string, most int, write func(*page)) string {
 	return fence + language + "\n" + text + fence + "\n\n"
 }
 
+// folded hides body until the reader clicks on summary.
 func folded(summary, body string) string {
 	if body == "" {
 		return ""
@@ -51,13 +60,14 @@ func folded(summary, body string) string {
 	return "<details><summary>" + summary + "</summary>\n\n" + body + "</details>\n\n"
 }
 
-func (r *Report) markdown() string {
-	const findingLimit, detailLimit = 6000, 20000
-	blocks := []string{fmt.Sprintf("### cldoctor %s\n\n**%s**\n\n", inline(string(r.Request.Command)), inline(r.Verdict.Summary))}
+// markdownBlocks gives the parts of the page, the most important first.
+func (r *Report) markdownBlocks() []string {
+	command, summary := inline(string(r.Request.Command)), inline(r.Verdict.Summary)
+	blocks := []string{fmt.Sprintf("### cldoctor %s\n\n**%s**\n\n", command, summary)}
 	for _, f := range r.Findings {
-		guess := map[bool]string{true: "possibly: "}[f.Suspected]
-		blocks = append(blocks, fmt.Sprintf("#### %s: %s%s (%s)\n\n", inline(string(f.Severity)), guess, inline(f.Title), inline(f.ID))+
-			fenced("text", findingLimit, func(p *page) { r.findingBody(p, f) }))
+		title := inline(titleOf(f.Statement))
+		heading := fmt.Sprintf("#### %s: %s (%s)\n\n", inline(string(f.Severity)), title, inline(f.ID))
+		blocks = append(blocks, heading+fenced("text", findingLimit, func(p *page) { r.findingBody(p, f) }))
 	}
 	blocks = append(blocks, fenced("text", detailLimit, func(p *page) {
 		p.Verbose = false
@@ -66,19 +76,31 @@ func (r *Report) markdown() string {
 		r.notes(p)
 		p.say("cldoctor %s", r.Tool)
 	}))
-	if r.Facts != nil {
-		blocks = append(blocks, folded("Machine, loader and drivers", fenced("text", detailLimit, r.setup)))
-		for _, d := range checks.Filter(r.Devices(), func(d facts.Device) bool { return len(d.Probes) > 0 }) {
-			blocks = append(blocks, folded("Probes", fenced("text", detailLimit, func(p *page) { p.say("%s", d.Name()); p.probes(d) })))
-		}
-		if !r.Request.All {
-			blocks = append(blocks, folded("Properties", fenced("text", 2*detailLimit, r.properties)))
-		}
+	if r.Facts == nil {
+		return blocks
 	}
 
+	blocks = append(blocks, folded("Machine, loader and drivers", fenced("text", detailLimit, r.setup)))
+	for _, d := range r.Devices() {
+		if len(d.Probes) == 0 {
+			continue
+		}
+		probes := fenced("text", detailLimit, func(p *page) {
+			p.say("%s", d.Name())
+			p.probes(d)
+		})
+		blocks = append(blocks, folded("Probes", probes))
+	}
+	if !r.Request.All { // or the overview has them
+		blocks = append(blocks, folded("Properties", fenced("text", 2*detailLimit, r.properties)))
+	}
+	return blocks
+}
+
+func (r *Report) markdown() string {
 	var text strings.Builder
 	dropped := 0
-	for _, block := range blocks {
+	for _, block := range r.markdownBlocks() {
 		if text.Len()+len(block) > markdownLimit {
 			dropped++
 		} else {
@@ -93,8 +115,8 @@ func (r *Report) markdown() string {
 
 // setup lists the facts that a maintainer asks for first.
 func (r *Report) setup(p *page) {
-	facts := r.setupFacts()
-	for _, name := range slices.Sorted(maps.Keys(facts)) {
-		p.hanging("", 4, name+": "+facts[name])
+	setup := r.setupFacts()
+	for _, name := range slices.Sorted(maps.Keys(setup)) {
+		p.hanging("", 4, name+": "+setup[name])
 	}
 }

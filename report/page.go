@@ -35,9 +35,12 @@ func escapeWhere(text string, unsafe func(rune) bool) string {
 	return escaped.String()
 }
 
+// plainer expands tabs, and defuses "##[", which starts a command to CI runners.
+var plainer = strings.NewReplacer("\t", "    ", "##[", `#\#[`)
+
 // Plain makes text from drivers, logs and file names one line that a terminal only shows.
 func Plain(text string) string {
-	text = strings.NewReplacer("\t", "    ", "##[", `#\#[`).Replace(strings.ToValidUTF8(text, "?")) // the second is a command to CI runners
+	text = plainer.Replace(strings.ToValidUTF8(text, "?"))
 	return escapeWhere(text, func(r rune) bool { return !unicode.IsGraphic(r) })
 }
 
@@ -47,7 +50,15 @@ type page struct {
 	strings.Builder
 }
 
-func (p *page) width() int { return min(max(cmp.Or(p.Width, 80), 40), 120) }
+// Widths, in columns. Text is never wrapped to less than narrowestText.
+const (
+	usualPage     = 80
+	narrowestPage = 40
+	widestPage    = 120
+	narrowestText = 20
+)
+
+func (p *page) width() int { return min(max(cmp.Or(p.Width, usualPage), narrowestPage), widestPage) }
 
 func (p *page) paint(text string, attributes ...color.Attribute) string {
 	if !p.Color || len(attributes) == 0 {
@@ -58,8 +69,9 @@ func (p *page) paint(text string, attributes ...color.Attribute) string {
 	return painter.Sprint(text)
 }
 
+// raw writes a line that is plain already.
 func (p *page) raw(line string) {
-	if trimmed := strings.TrimSpace(line); strings.HasPrefix(trimmed, "::") { // a command to GitHub's runner
+	if strings.HasPrefix(strings.TrimSpace(line), "::") { // a command to GitHub's runner
 		line = strings.Replace(line, "::", `\::`, 1)
 	}
 	p.WriteString(strings.TrimRight(line, " ") + "\n")
@@ -78,12 +90,15 @@ func (p *page) wrapped(label, text string, attributes ...color.Attribute) {
 	p.hanging(label, utf8.RuneCountInString(label), text, attributes...)
 }
 
+// hanging is wrapped with an indent of its own. Blanks at the text's start indent all its lines.
 func (p *page) hanging(label string, indent int, text string, attributes ...color.Attribute) {
+	const widestMargin = 8
 	text = Plain(text)
 	body := strings.TrimLeft(text, " ")
-	margin := text[:min(len(text)-len(body), 8)]
+	margin := text[:min(len(text)-len(body), widestMargin)]
+	room := max(p.width()-indent-len(margin), narrowestText)
 	lead := p.paint(label, attributes...)
-	for line := range strings.SplitSeq(wordwrap.WrapString(body, uint(max(p.width()-indent-len(margin), 20))), "\n") {
+	for line := range strings.SplitSeq(wordwrap.WrapString(body, uint(room)), "\n") {
 		p.raw(lead + margin + line)
 		lead = strings.Repeat(" ", indent)
 	}

@@ -16,19 +16,7 @@ import (
 // programs shows how a person's source or binary fared on each device.
 func (r *Report) programs(p *page) {
 	for _, d := range r.Programmed() {
-		status, what := checks.Works, "builds"
-		switch result := d.Program; {
-		case result.Result == facts.Skipped:
-			status, what = checks.Untested, "skipped: "+result.Detail
-		case result.Bad():
-			status, what = checks.Fails, result.Detail
-		case result.Probe == facts.Answering:
-			what = "loaded, and a kernel gave the right answer"
-		case r.Xclbin != nil:
-			what = "loaded; no kernel in it has an answer that cldoctor knows, so none was run"
-		case len(result.Kernels) == 0:
-			what = "builds, and has no kernel"
-		}
+		status, what := r.programStatus(d.Program)
 		if r.Xclbin != nil {
 			p.gap()
 		}
@@ -36,11 +24,28 @@ func (r *Report) programs(p *page) {
 		for _, kernel := range d.Program.Kernels {
 			text := "kernel " + kernel.Name
 			if r.Xclbin == nil {
-				text += fmt.Sprintf(": work-groups of up to %d, %d bytes of local memory", kernel.WorkGroupSize, kernel.LocalMemory)
+				const limits = ": work-groups of up to %d, %d bytes of local memory"
+				text += fmt.Sprintf(limits, kernel.WorkGroupSize, kernel.LocalMemory)
 			}
 			p.wrapped("            ", text)
 		}
 	}
+}
+
+func (r *Report) programStatus(result *facts.ProgramResult) (status checks.Status, what string) {
+	switch {
+	case result.Result == facts.Skipped:
+		return checks.Untested, "skipped: " + result.Detail
+	case result.Bad():
+		return checks.Fails, result.Detail
+	case result.Probe == facts.Answering:
+		return checks.Works, "loaded, and a kernel gave the right answer"
+	case r.Xclbin != nil:
+		return checks.Works, "loaded; no kernel in it has an answer that cldoctor knows, so none was run"
+	case len(result.Kernels) == 0:
+		return checks.Works, "builds, and has no kernel"
+	}
+	return checks.Works, "builds"
 }
 
 func describeXclbin(p *page, file *xclbin.File) {
@@ -49,7 +54,10 @@ func describeXclbin(p *page, file *xclbin.File) {
 			p.wrapped(fmt.Sprintf("%-11s ", name), value)
 		}
 	}
-	signed := map[bool]string{true: ", signed"}[file.Signed]
+	signed := ""
+	if file.Signed {
+		signed = ", signed"
+	}
 	row("file", fmt.Sprintf("%s (%s, %s%s)", file.Path, file.Format, humanize.IBytes(uint64(file.Size)), signed))
 	row("shell", cmp.Or(file.Shell, "not named"))
 	if file.ShellTimestamp != 0 {

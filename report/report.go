@@ -47,10 +47,13 @@ const (
 // Formats lists them all.
 var Formats = []Format{Text, JSON, Markdown, JUnit}
 
+var formatsByExtension = map[string]Format{
+	".json": JSON, ".md": Markdown, ".markdown": Markdown, ".xml": JUnit, ".txt": Text, ".log": Text,
+}
+
 // FormatOf goes by a file's extension.
 func FormatOf(path string) (Format, error) {
-	formats := map[string]Format{".json": JSON, ".md": Markdown, ".markdown": Markdown, ".xml": JUnit, ".txt": Text, ".log": Text}
-	if format, known := formats[strings.ToLower(filepath.Ext(path))]; known {
+	if format, known := formatsByExtension[strings.ToLower(filepath.Ext(path))]; known {
 		return format, nil
 	}
 	return "", fmt.Errorf("cannot tell the format of %s: end its name in .json, .md, .xml (JUnit) or .txt", path)
@@ -80,6 +83,9 @@ func WriteJSON[T any](w io.Writer, value T) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, escapeWhere(data.String(), func(r rune) bool { return r >= 0x7F && r <= 0xFFFF && !unicode.IsGraphic(r) }))
+	// The encoder has escaped what lies below DEL, and one \u escape holds no more than 16 bits.
+	const del, highestEscape = 0x7F, 0xFFFF
+	invisible := func(r rune) bool { return r >= del && r <= highestEscape && !unicode.IsGraphic(r) }
+	_, err := io.WriteString(w, escapeWhere(data.String(), invisible))
 	return err
 }
