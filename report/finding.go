@@ -84,7 +84,7 @@ func (r *Report) remedy(p *page, remedy checks.Remedy) {
 		p.command(len(noLabel)+2, command)
 	}
 	if remedy.Masked {
-		p.section(noLabel, "Masked: put the private names back before you run this.")
+		p.section(noLabel, "Masked: private parts were taken out. Put them back before you run it.")
 	}
 	switch remedy.Proof {
 	case checks.ProofProven:

@@ -20,7 +20,7 @@ var (
 	publicSites = strings.Fields(`amd.com apple.com archlinux.org arm.com conda-forge.org debian.org fedoraproject.org
 		freedesktop.org github.com github.io gitlab.com gnu.org intel.com kernel.org khronos.org llvm.org mesa3d.org
 		nvidia.com nxp.com opensuse.org portablecl.org raspberrypi.com raspberrypi.org readthedocs.io redhat.com
-		ubuntu.com xilinx.com localhost.localdomain`)
+		ubuntu.com x.org xilinx.com localhost.localdomain`)
 
 	beforeHostName = lazy(`(?i)(?:@|://|/afs/|/net/|\b(?:host|hostname|server)[ =:'"]+)$`)
 )

@@ -82,6 +82,11 @@ var genericNames = strings.Fields(`
 	bus class config devices dri drm firmware module pci render soc vendor vendors video gnu x86 arm
 	api app data git int log main none out rom source true false unknown`)
 
+// ordinaryNames are English words that people and hosts are called, and that the rules may happen to lack.
+var ordinaryNames = strings.Fields(`
+	will mark grant bill page lane long chip drew
+	build compute desktop laptop login master server worker workstation`)
+
 // chipName matches the usual names of hardware, which a log can hold where no device is listed.
 var chipName = lazy(`^(?:(?:rk|imx|bcm|sun|zcu|zynq|gfx|rtx|gtx|mi)\d{2,4}[a-z]*|g?[abhlpv](?:40|100|200)|` +
 	`tesla|quadro|titan|geforce|kepler|maxwell|pascal|volta|turing|ampere|hopper|blackwell|orin|xavier|nano|` +
@@ -94,7 +99,7 @@ func (p *public) rarityOf(name string) rarity {
 		return generic
 	case p.namesProduct(name) || chipName().MatchString(name):
 		return product
-	case len(name) <= longestAbbreviation || hasWord(p.vocabulary, name):
+	case len(name) <= longestAbbreviation || slices.Contains(ordinaryNames, name) || hasWord(p.vocabulary, name):
 		return ordinary
 	}
 	return distinctive

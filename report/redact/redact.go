@@ -27,12 +27,13 @@ const (
 
 var placeholder = lazy(`\$(?:HOME|USER|HOSTNAME)`)
 
-// StandIn is an identity to put in place of the placeholders.
+// StandIn is an identity to put in place of the placeholders. Its home is not
+// named after its user, so that $HOME and /home/$USER come back as they were.
 var StandIn = host.Identity{
 	User:  "redacteduser",
-	Homes: []string{"/home/redacteduser"},
+	Homes: []string{"/home/redactedhome"},
 	Host:  "redactedhost",
-	Shell: host.Shell{User: "redacteduser", Home: "/home/redacteduser"},
+	Shell: host.Shell{User: "redacteduser", Home: "/home/redactedhome"},
 }
 
 // Report returns a redacted copy, in which a command that no longer runs is marked as masked.

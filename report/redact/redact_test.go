@@ -119,11 +119,11 @@ func TestWhatIsPrivateGoes(t *testing.T) {
 }
 
 func TestWhatIsNotPrivateStays(t *testing.T) {
-	for _, name := range []string{"pi", "mali", "max", "mark", "li", "ml", "tesla", "gpu"} {
+	for _, name := range []string{"pi", "mali", "max", "mark", "li", "ml", "will", "tesla", "gpu"} {
 		for _, text := range []string{
 			"Raspberry Pi 3 [pi4] libmali.so /dev/mali0 arm,mali-bifrost, kernel driver mali",
 			"/sys/bus/platform/drivers/mali /usr/lib/mali/libOpenCL.so /opt/x/libnvidia-ml.so.1",
-			"/sys/fs/cgroup/pids.max",
+			"/sys/fs/cgroup/pids.max, Mesa/X.org, it will not work",
 			"0000:3b:00.1 V3D 7.1.10.2, 5.15.153.1-microsoft, 24.35.30872.22, 12:00:59, std::bad_alloc",
 			"xclbin uuid c1087066-d39e-48c8-917a-719a3e2e28aa, interface 11112222333344445555666677778888",
 			"clGetPlatformIDs@OPENCL_1.0 v3d@7ec00000 gpu@ff9a0000 serial console, serial 0000:00:16.3: ttyS4",
@@ -249,6 +249,18 @@ func plantedFacts() *facts.Facts {
 	}
 }
 
+func TestAHomeThatIsNotTheShellsComesBackAsItWas(t *testing.T) {
+	id := zelda
+	id.Shell.Home = ""
+	restored, err := Restore(redact(t, reportOf(plantedFacts()), id))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if home := redact(t, restored, StandIn).Host.Env["HOME"]; home != "/home/$USER" {
+		t.Errorf("the home is %s", home)
+	}
+}
+
 func TestFactsSurviveForARecheck(t *testing.T) {
 	id := person("zelda", "galcore")
 	id.Homes = append(id.Homes, "/nfs/hyrule/z1")
@@ -264,7 +276,7 @@ func TestFactsSurviveForARecheck(t *testing.T) {
 		t.Fatal(err)
 	}
 	lookups := restored.Lookups
-	const lib = "/home/redacteduser/lib/"
+	const lib = "/home/redactedhome/lib/"
 	got := []any{
 		len(lookups.Paths), lookups.OpenedBy[lib+"gpu.so"][lib+"cc.so"].Path, restored.Host.Env["OCL_ICD_VENDORS"],
 		lookups.Variables, lookups.Folders["/sys/module"], lookups.Lines,
