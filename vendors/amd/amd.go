@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"cldoctor/checks"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 	"cldoctor/vendors/rusticl"
 )
@@ -77,14 +78,27 @@ func isGPU(h host.Hardware) bool {
 	return h.Vendor == pciVendor && h.Computes() && !slices.Contains(consoleChips, h.Device)
 }
 
-func hasROCm(m *checks.Machine) bool { return len(m.DriversOf(rocm)) > 0 }
+// hasROCm reports whether ROCm is registered and installed. What it needs does not
+// matter on a machine where it was removed and only its .icd file is left.
+func hasROCm(m *checks.Machine) bool {
+	registered := m.DriversOf(rocm)
+	if len(registered) == 0 {
+		return false
+	}
+	if slices.ContainsFunc(registered, func(d *facts.Driver) bool { return d.Path != "" }) {
+		return true
+	}
+	installed := false
+	known := m.Known(func() { installed = len(m.OnDisk(rocm)) > 0 })
+	return installed || !known
+}
 
 // boundTo keeps the GPUs that a kernel driver is bound to.
 func boundTo(kernelDriver string, gpus []host.Hardware) []host.Hardware {
 	return checks.Filter(gpus, func(h host.Hardware) bool { return h.Driver == kernelDriver })
 }
 
-// unusedGPUs lists the GPUs that have no device, if ROCm is registered to drive them.
+// unusedGPUs lists the GPUs that have no device, if ROCm is there to drive them.
 func unusedGPUs(m *checks.Machine) []host.Hardware {
 	if !hasROCm(m) {
 		return nil

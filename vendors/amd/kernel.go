@@ -7,10 +7,24 @@ import (
 
 	"cldoctor/checks"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 )
 
 // These are the ways in which the kernel keeps a GPU from ROCm.
+
+// keptFromROCm is the part that is broken then. Mesa does not mind what ROCm misses in
+// the kernel driver, so where Mesa crashes, that must not fold under the advice to use it.
+func keptFromROCm(m *checks.Machine, gpu host.Hardware) checks.Part {
+	otherCrashes := slices.ContainsFunc(m.Drivers, func(d *facts.Driver) bool {
+		kind := m.KindOf(d)
+		return kind != nil && kind != rocm && kind.Drives(gpu) && len(d.Faults) > 0
+	})
+	if otherCrashes {
+		return checks.Coverage.OfHardware(gpu)
+	}
+	return checks.KernelDriver.OfHardware(gpu)
+}
 
 var onRadeon = rules.Add(checks.Rule{
 	ID: "amd.radeon", Severity: checks.Warning,
@@ -28,7 +42,7 @@ var radeonCheck = &checks.Check{
 
 func gpusOnRadeon(m *checks.Machine) (found []checks.Finding) {
 	for _, h := range boundTo(radeon, unusedGPUs(m)) {
-		f := onRadeon.Finding().Seen(h.String()).At(checks.KernelDriver.OfHardware(h))
+		f := onRadeon.Finding().Seen(h.String()).At(keptFromROCm(m, h))
 		found = append(found, useMesa(m, f))
 	}
 	return found
@@ -67,7 +81,7 @@ func gpusOutsideKFD(m *checks.Machine) []checks.Finding {
 			return nil
 		}
 		f := whyKFDRefused(m, h).Seen("it has no node in the KFD topology", h.String())
-		return []checks.Finding{useMesa(m, f).At(checks.KernelDriver.OfHardware(h))}
+		return []checks.Finding{useMesa(m, f).At(keptFromROCm(m, h))}
 	})
 }
 

@@ -121,7 +121,7 @@ var overrideCheck = &checks.Check{
 }
 
 func overriddenGPUs(m *checks.Machine) (found []checks.Finding) {
-	if !hasROCm(m) {
+	if len(m.DriversOf(rocm)) == 0 {
 		return nil
 	}
 	for _, o := range overrides(m) {

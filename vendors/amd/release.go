@@ -47,9 +47,11 @@ var oldTargetCheck = &checks.Check{
 }
 
 func oldTargets(m *checks.Machine) []checks.Finding {
-	return checks.Each(m, unusedGPUs(m), func(h host.Hardware) []checks.Finding {
-		return oldTarget(m, m.DriversOf(rocm)[0], h)
-	})
+	driver, loads := checks.First(m.DriversOf(rocm), func(d *facts.Driver) bool { return d.Loaded != "" })
+	if !loads {
+		return nil
+	}
+	return checks.Each(m, unusedGPUs(m), func(h host.Hardware) []checks.Finding { return oldTarget(m, driver, h) })
 }
 
 func oldTarget(m *checks.Machine, driver *facts.Driver, h host.Hardware) []checks.Finding {
@@ -58,7 +60,7 @@ func oldTarget(m *checks.Machine, driver *facts.Driver, h host.Hardware) []check
 		return nil
 	}
 	_, listed := topologyOf(m, h)
-	if !listed || driver.Loaded == "" || !m.NodesOpen(h) { // ROCm does not get as far as judging the chip
+	if !listed || !m.NodesOpen(h) { // ROCm does not get as far as judging the chip
 		return nil
 	}
 
