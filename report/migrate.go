@@ -129,6 +129,8 @@ const (
 	mostPatterns = 256
 )
 
+var errTooLarge = errors.New("they are larger than any machine's")
+
 func checkSize(kinds ...map[string][]string) error {
 	texts, size := 0, 0
 	for _, answers := range kinds {
@@ -139,7 +141,7 @@ func checkSize(kinds ...map[string][]string) error {
 		}
 	}
 	if texts > mostTexts || size > mostBytes {
-		return errors.New("they are larger than any machine's")
+		return errTooLarge
 	}
 	return nil
 }
@@ -156,14 +158,16 @@ func questions(answers map[string][]string) []string {
 func convertGlobs(lookups *facts.Lookups, globs map[string][]string) error {
 	// A match of /a/*/b is also a match of /a/*, which other patterns may share.
 	matches := map[string][]string{}
+	steps := 0
 	for _, pattern := range questions(globs) {
 		paths := globs[pattern]
 		for {
 			all := slices.Concat(matches[pattern], paths)
 			slices.Sort(all)
 			matches[pattern] = slices.Compact(all)
-			if len(matches) > mostPatterns {
-				return errors.New("globs has more patterns than any machine's")
+			steps += len(paths)
+			if len(matches) > mostPatterns || steps > mostTexts {
+				return errTooLarge
 			}
 			pattern = filepath.Dir(pattern)
 			if !hasWildcard(pattern) {
@@ -178,6 +182,10 @@ func convertGlobs(lookups *facts.Lookups, globs map[string][]string) error {
 		folders := []string{parent}
 		if hasWildcard(parent) {
 			folders = matches[parent]
+		}
+		steps += len(folders)
+		if steps > mostTexts {
+			return errTooLarge
 		}
 		for _, folder := range folders {
 			extend(&lookups.Folders, folder, []string{filepath.Base(pattern)}, nil)
