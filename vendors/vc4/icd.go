@@ -1,6 +1,7 @@
 package vc4
 
 import (
+	"regexp"
 	"slices"
 
 	"cldoctor/checks"
@@ -49,12 +50,17 @@ func icdInterface(m *checks.Machine) (found []checks.Finding) {
 }
 
 func withoutICD(path string) checks.Finding {
-	return noICDInterface.Finding().Seenf("%s exports clGetPlatformIDs, and no VC4CL_clIcdGetPlatformIDsKHR", path)
+	return noICDInterface.Finding().Seenf("%s does not export VC4CL_clIcdGetPlatformIDsKHR", path)
 }
 
 // builtWithoutICD goes by the exports: only the ICD build gives its functions a prefix.
 func builtWithoutICD(m *checks.Machine, path string) bool {
 	var plain []string
-	m.Known(func() { plain = m.Exports(path, "clGetPlatformIDs") })
-	return len(plain) > 0 && m.LacksAll(path, "VC4CL_clIcdGetPlatformIDsKHR")
+	if m.Known(func() { plain = m.Exports(path, "clGetPlatformIDs") }) {
+		return len(plain) > 0 && m.LacksAll(path, "VC4CL_clIcdGetPlatformIDsKHR")
+	}
+	// An older report has no exports. A library that does not even name the function cannot have it.
+	var named []string
+	known := m.Known(func() { named = m.Strings(path, regexp.MustCompile(`clIcdGetPlatformIDsKHR`)) })
+	return known && len(named) == 0
 }
