@@ -61,7 +61,9 @@ func overrideVariables(m *checks.Machine) []string {
 func overrideVariableFor(m *checks.Machine, h host.Hardware) string {
 	node, listed := topologyOf(m, h)
 	perNode := fmt.Sprintf("%s_%d", overrideVariable, node.number)
-	if listed && m.IsSet(perNode) && readsPerNode(m) {
+	isSet := false
+	m.Known(func() { isSet = listed && m.IsSet(perNode) }) // an older report has only the variable for all GPUs
+	if isSet && readsPerNode(m) {
 		return perNode
 	}
 	return overrideVariable
