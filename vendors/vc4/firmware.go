@@ -101,11 +101,13 @@ var firmwareAccessCheck = &checks.Check{
 	Name: "firmware-access", Needs: checks.NeedsDrivers, Rules: []*checks.Rule{noFirmwareAccess}, Run: firmwareAccess,
 }
 
-// firmwareAccess is for a container that hides the board, so that nothing looks at the nodes.
-// The message is then the only sign of them, and must not pass for a consequence of KMS.
+// firmwareAccess keeps the message from passing for a consequence of KMS where no finding names a node:
+// in a container that hides the board, or where the veto leaves the device untested, so that it has not failed.
 func firmwareAccess(m *checks.Machine) []checks.Finding {
-	if slices.ContainsFunc(m.Hardware, func(h host.Hardware) bool { return h.Bus == host.Board }) {
-		return nil
+	for _, h := range m.NotWorking() {
+		if !m.NodesOpen(h) {
+			return nil
+		}
 	}
 	return checks.Each(m, m.DriversOf(vc4cl), func(d *facts.Driver) []checks.Finding {
 		signs := noFirmwareAccess.Signs(m.OutputOf(d)...)
@@ -113,6 +115,16 @@ func firmwareAccess(m *checks.Machine) []checks.Finding {
 			return nil
 		}
 		f := noFirmwareAccess.Finding().Seen(signs...).Known(checks.Observed)
+		for _, path := range nodes(m) {
+			var node host.Node
+			m.Known(func() { node = m.Node(path) })
+			if node.Error != "" {
+				f = f.Seenf("opening %s gives %s", path, node.Error)
+			}
+		}
+		if m.Host.Root { // no group can help
+			f = f.Fix("Pass the nodes into the container, or boot Raspberry Pi's own kernel, which has them.")
+		}
 		return []checks.Finding{f.At(checks.Driver.OfDriver(d))}
 	})
 }
