@@ -12,7 +12,7 @@ import (
 // driver's library loads whether or not its kernel driver is bound.
 //
 //	hardware → kernel driver → node ─┐
-//	            library, setup ─────→ driver → device → feature → work
+//	            library, setup ─────→ driver → device → feature, work
 //	                                    ├─→ coverage ← registration
 //	                 loader, interposer → together
 //	      device, coverage, together, loader → any device → program
@@ -98,8 +98,8 @@ func (m *Machine) linkDriver(g graph, d *facts.Driver) {
 func (m *Machine) linkDevice(g graph, d facts.Device) {
 	device := Device.OfDevice(d)
 	g.link(Feature.OfDevice(d), device)
-	g.link(Work.OfDevice(d), Feature.OfDevice(d))
-	g.link(Aftermath.Whole(), Work.OfDevice(d))
+	g.link(Work.OfDevice(d), device)
+	g.link(Aftermath.Whole(), Work.OfDevice(d), Feature.OfDevice(d))
 	if d.Trial != nil { // what it does there, it does with the remedy applied
 		return
 	}

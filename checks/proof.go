@@ -131,7 +131,11 @@ func (m *Machine) Confirm(f Finding, goal Goal) (tried Finding, cures bool) {
 	case m.goneAnyway(goal):
 		return f, false
 	}
-	f.Remedy.Proof, f.Remedy.Reached = ProofProven, m.reach(trial, goal)
+	if slices.ContainsFunc(f.Remedy.actions, m.overridden) { // there is nothing to type that was tried
+		f = f.Seen("the program's own command sets the variable; with the change below, the fault was gone")
+	} else {
+		f.Remedy.Proof, f.Remedy.Reached = ProofProven, m.reach(trial, goal)
+	}
 	// A failure that a remedy only gets round can still follow from another fault.
 	if f.Certainty == Observed || f.Certainty == Guessed {
 		f.Certainty, f.Suspected = Proven, false

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"cldoctor/checks/shell"
@@ -52,7 +53,11 @@ func (m *Machine) spell(r Remedy) Remedy {
 	r.Script, r.Commands = nil, nil
 	m.Known(func() {
 		for _, action := range r.actions {
-			r.Script = append(r.Script, action.commands(m)...)
+			commands := action.commands(m)
+			if m.overridden(action) {
+				commands = commentedOut("in the command or script that sets it", commands)
+			}
+			r.Script = append(r.Script, commands...)
 		}
 	})
 	for i, command := range r.Script {
@@ -79,8 +84,25 @@ func (m *Machine) whenBooted(commands ...shell.Command) []shell.Command {
 	if m.Running() {
 		return commands
 	}
-	return Map(commands, func(c shell.Command) shell.Command {
-		return shell.Line("# on the tree's own machine: "+c.Format, c.Values...)
+	return commentedOut("on the tree's own machine", commands)
+}
+
+func commentedOut(where string, commands []shell.Command) []shell.Command {
+	return Map(commands, func(c shell.Command) shell.Command { return shell.Line("# "+where+": "+c.Format, c.Values...) })
+}
+
+// overridden reports whether an action changes a variable that the person's command
+// sets for itself, so that typing it into their shell would do nothing.
+func (m *Machine) overridden(action Action) bool {
+	step, can := action.(triable)
+	if !can || m.Run == nil || len(m.Run.Overrides) == 0 {
+		return false
+	}
+	var change facts.Change
+	step.apply(m, &change)
+	return slices.ContainsFunc(m.Run.Overrides, func(name string) bool {
+		_, set := change.Set[name]
+		return set || slices.Contains(change.Unset, name) || slices.Contains(change.Scratch, name)
 	})
 }
 

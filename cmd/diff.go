@@ -24,11 +24,12 @@ Exit status: 0 if they agree, and 1 if they differ.`,
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			var reports [2]*report.Report
 			for i, path := range args {
-				if reports[i], err = readReport(path); err == nil && !o.noRedact {
-					reports[i], err = redact.Report(reports[i], ownerOf(reports[i]), diagnose.Doctor{Vendors: vendors.All}.Rules())
-				}
-				if err != nil {
+				if reports[i], err = readReport(path); err != nil {
 					return err
+				}
+				if !o.noRedact {
+					rules := diagnose.Doctor{Vendors: vendors.All}.Rules()
+					reports[i] = redact.Report(reports[i], ownerOf(reports[i]), rules)
 				}
 			}
 			diff := report.Compare(reports[0], reports[1])

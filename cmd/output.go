@@ -154,10 +154,7 @@ func (o *output) publish(r *report.Report, id host.Identity) error {
 	shown, saved := r, r
 	if !o.noRedact {
 		rules := diagnose.Doctor{Vendors: vendors.All}.Rules()
-		redacted, err := redact.Report(r, id, rules)
-		if err != nil {
-			return err
-		}
+		redacted := redact.Report(r, id, rules)
 		shown, saved = redact.Runnable(redacted, r, id, rules), redact.Work(redacted)
 	}
 	if o.format != report.Text { // the other formats get passed on, as files do

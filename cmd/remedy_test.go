@@ -56,8 +56,9 @@ func (s script) remedy(args []string) {
 
 // mustCure types a finding's commands, demands that a command no longer finds it, and takes them back.
 func (s script) mustCure(f checks.Finding, command []string) {
-	if f.Remedy.Masked || slices.Contains(command, "env") { // no shell's variables reach such a program
-		return
+	if f.Remedy.Masked { // the terminal showed them whole
+		s.execute(slices.Insert(slices.Clone(command), 2, "--no-redact")...)
+		f, _ = checks.First(s.saved("again.json").Findings, func(whole checks.Finding) bool { return whole.ID == f.ID })
 	}
 	env := maps.Clone(s.env)
 	s.asRoot("rm -rf /run/log; cp -a /var/log /run/log; : >/run/undo")

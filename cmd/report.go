@@ -60,11 +60,7 @@ func readReport(path string) (*report.Report, error) {
 // judgeAgain replaces a report's findings with those of today's rules.
 func judgeAgain(r *report.Report) (*report.Report, error) {
 	if r.Redacted {
-		restored, err := redact.Restore(r)
-		if err != nil {
-			return nil, err
-		}
-		r = restored
+		r = redact.Restore(r)
 	}
 	result, err := diagnose.Doctor{Vendors: vendors.All}.Recheck(&r.Result)
 	if err != nil {

@@ -54,11 +54,7 @@ func recheck(t *testing.T, saved *report.Report, known []*checks.Vendor) *checks
 	if saved.Facts == nil {
 		return &saved.Result
 	}
-	restored, err := redact.Restore(saved)
-	if err != nil {
-		t.Fatal(err)
-	}
-	again, err := diagnose.Doctor{Vendors: known}.Recheck(&restored.Result)
+	again, err := diagnose.Doctor{Vendors: known}.Recheck(&redact.Restore(saved).Result)
 	if err != nil {
 		t.Fatal(err)
 	}

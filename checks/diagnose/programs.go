@@ -107,6 +107,9 @@ func (doc Doctor) Run(
 
 	s.Run = run
 	failures := program.Failures(run)
+	if len(failures) > 0 {
+		run.Overrides = differing(failures[0].Environment, target.Environment())
+	}
 	if refusal, found := checks.First(failures, facts.Failure.Vetoed); found && run.Refused > 0 {
 		return s.concludeUnder(refusal.Environment)
 	}
@@ -119,6 +122,11 @@ func (doc Doctor) Run(
 	}
 	doc.Timeout = 0 // it was meant for the program's calls
 	return doc.afterRun(afterwards(), target, request, run)
+}
+
+// differing names the variables that a process had with another value than the shell.
+func differing(own, shell map[string]string) []string {
+	return checks.Filter(slices.Sorted(maps.Keys(own)), func(name string) bool { return own[name] != shell[name] })
 }
 
 // asProgramHadIt is the target with a process's own values for the variables that match the patterns.

@@ -99,6 +99,13 @@ func TestRegistration(t *testing.T) {
 			Build: with(Behaviour{Fails: map[string]facts.Outcome{"": WrongValues}}, func(f *Fake) { f.Remove(file) }),
 			Then:  reached(checks.ListsDevice),
 		},
+		{
+			Name: "CRLF, and a backup of it", Want: []string{"icd.malformed+"},
+			Build: changed(func(f *Fake) {
+				f.Write(file, "libacme.so\r\n")
+				f.Write(file+".bak", "libacme.so\n")
+			}),
+		},
 		{Name: "CRLF", Build: changed(func(f *Fake) { f.Write(file, "libacme.so\r\n") }), Want: []string{"icd.malformed+"}},
 		{
 			Name: "CRLF and .txt", Want: []string{"icd.wrong-suffix+"}, Then: Mentions("icd.wrong-suffix", "tee "+file),

@@ -249,7 +249,7 @@ func wrongSuffix(m *checks.Machine, entry icd.Entry) []checks.Finding {
 	} else if entry.Defect != "" || entry.IsLoader || isRegistered(m.Loader.Registry, entry.Real) {
 		return nil
 	}
-	if path == "" {
+	if path == "" || meantByAnother(m, entry, path) {
 		return nil
 	}
 	if host.Matches(filepath.Base(entry.Source), setAside...) && !isMissed(m, path) {
@@ -261,6 +261,23 @@ func wrongSuffix(m *checks.Machine, entry icd.Entry) []checks.Finding {
 		f = f.Fix("It also has stray bytes around the name, so register the library afresh.", checks.Register{Library: path})
 	}
 	return one(registering(m, f, path))
+}
+
+// meantByAnother reports whether the finding of another file registers the library
+// of an ignored one: of a file that loaders read, or of an ignored one before it.
+func meantByAnother(m *checks.Machine, ignored icd.Entry, path string) bool {
+	earlier := true
+	for _, other := range m.Loader.Entries {
+		if other.Source == ignored.Source {
+			earlier = false
+			continue
+		}
+		leadsThere := func(name string) bool { return unregisteredFile(m, name) == path }
+		if (earlier || !other.Ignored) && slices.ContainsFunc(other.Names(), leadsThere) {
+			return true
+		}
+	}
+	return false
 }
 
 // isMissed reports whether a library would give the machine a working device that it lacks.

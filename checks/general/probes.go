@@ -95,7 +95,7 @@ var probeCheck = &checks.Check{
 
 func failedProbes(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range m.Devices() {
-		groups := failureGroups(d)
+		groups := failureGroups(m, d)
 		// Nothing else can pass after the first fundamental failure, so the rest follow from it.
 		root := slices.IndexFunc(groups, func(group []facts.Outcome) bool {
 			return battery.Fundamental(group[0].Probe) || group[0].Probe == battery.Repeat
@@ -112,11 +112,11 @@ func failedProbes(m *checks.Machine) (found []checks.Finding) {
 }
 
 // failureGroups puts together the probes that fail alike, which have one cause.
-func failureGroups(d facts.Device) (groups [][]facts.Outcome) {
+func failureGroups(m *checks.Machine, d facts.Device) (groups [][]facts.Outcome) {
 	for _, outcome := range d.SteadyFailures() {
 		i := slices.IndexFunc(groups, func(group []facts.Outcome) bool { return family(group[0]) == family(outcome) })
 		switch {
-		case outcome.Probe == facts.ThroughLoader:
+		case outcome.Probe == facts.ThroughLoader, metInListing(m, d, outcome): // other checks report these
 		case i < 0:
 			groups = append(groups, []facts.Outcome{outcome})
 		default:
@@ -124,6 +124,15 @@ func failureGroups(d facts.Device) (groups [][]facts.Outcome) {
 		}
 	}
 	return groups
+}
+
+// metInListing reports whether the driver broke down in the same way when it was only listed.
+func metInListing(m *checks.Machine, d facts.Device, o facts.Outcome) bool {
+	driver := m.Driver(d.Platform.Driver)
+	if driver == nil || o.Fault == nil || d.Trial != nil {
+		return false
+	}
+	return slices.ContainsFunc(driver.Faults, func(fault facts.Fault) bool { return fault.String() == o.Fault.String() })
 }
 
 func family(o facts.Outcome) string {

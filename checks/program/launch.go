@@ -42,7 +42,9 @@ func explainLocalSize(failure facts.Failure, d facts.Device) checks.Finding {
 	if broken := brokenLimits(launch); len(broken) > 0 {
 		f = f.Seen(broken...)
 	} else {
-		f = f.Seen("it is within all that the driver claims, so the driver overstates its limit")
+		if launch.DeviceLimit > 0 {
+			f = f.Seen("it is within all that the driver claims, so the driver overstates its limit")
+		}
 		asked := workItems(launch.Local)
 		limit = asked / 2
 		if d.Known() && d.WorkGroup != nil && uint64(d.WorkGroup.Runs) < asked {

@@ -50,12 +50,25 @@ func placeFirst(f checks.Finding, failure facts.Failure, d facts.Device) checks.
 		part = checks.Work.Whole()
 	case need == Machine:
 		part = checks.Program.Whole()
+	case need != Nothing && d.Known() && batteryFailsAlike(d, failure):
+		part = checks.Feature.OfDevice(d)
 	case need != Nothing && d.Known():
 		part = checks.Work.OfDevice(d)
 	default:
 		return f.At(checks.Program.Whole()) // what was seen in the call stands, whatever else is broken
 	}
 	return f.At(part).Known(certaintyOf(f, failure))
+}
+
+// batteryFailsAlike reports whether a probe ends as the program did. A fault of another
+// kind, such as an imprecise function, is not why a program crashes.
+func batteryFailsAlike(d facts.Device, failure facts.Failure) bool {
+	return slices.ContainsFunc(d.SteadyFailures(), func(probe facts.Outcome) bool {
+		if failure.Fault != nil {
+			return probe.Fault != nil && !probe.Fault.Hung()
+		}
+		return probe.Call != "" && probe.Status == failure.Status
+	})
 }
 
 // certaintyOf is how well a failure is understood, where a fault of the machine could be behind it.

@@ -196,6 +196,10 @@ func TestWhoseFaultItIs(t *testing.T) {
 			does: wrongValues, failures: onGPU(crash),
 			want: "kernel.wrong-result", folded: []string{"program.crash"},
 		},
+		"a crash on a device that also crashes in one feature": {
+			does: failsImages(facts.Outcome{Result: facts.Crashed, Fault: crash.Fault}), failures: onGPU(crash),
+			want: "driver.crash", folded: []string{"program.crash"},
+		},
 		"its own mistake on a broken device": {
 			does: wrongValues, failures: onGPU(buffer(0, 1024)), want: "program.buffer-size",
 		},
@@ -211,6 +215,18 @@ func TestWhoseFaultItIs(t *testing.T) {
 			want:     "program.kernel-failed", folded: []string{"program.buffer-size"},
 		},
 	})
+}
+
+func failsImages(outcome facts.Outcome) checktest.Behaviour {
+	return checktest.Behaviour{Fails: map[string]facts.Outcome{"image": outcome}}
+}
+
+func TestAnUnrelatedFeatureIsNotWhyAProgramCrashes(t *testing.T) {
+	test := runCase{does: failsImages(checktest.WrongValues), failures: onGPU(crash)}
+	checktest.Run(t, nil, []checktest.Case{{
+		Build: test.build, Request: checks.Request{Command: checks.RunCommand},
+		Want: []string{"kernel.feature-failed", "program.crash"},
+	}})
 }
 
 func TestAProgramThatWasNotWatched(t *testing.T) {

@@ -16,6 +16,8 @@ type Run struct {
 	Refused    int    `json:"refused_launches,omitempty"`
 	ExitStatus int    `json:"exit_status"`
 	Signal     string `json:"signal,omitempty"`
+	// Overrides are the variables that the command sets for itself, as a wrapper script does.
+	Overrides []string `json:"overrides,omitempty"`
 	// Unseen is why its calls could not be seen.
 	Unseen string `json:"unseen,omitempty"`
 

@@ -38,26 +38,25 @@ var StandIn = host.Identity{
 
 // Report returns a redacted copy, in which a command that no longer runs is marked as masked.
 // rules supply the words of the subject, so that a user called mali does not garble it.
-func Report(r *report.Report, id host.Identity, rules []*checks.Rule) (*report.Report, error) {
+func Report(r *report.Report, id host.Identity, rules []*checks.Rule) *report.Report {
 	d := newRedactor(r, id, rules)
 	redacted := rewrite(r, d.edit)
 	for saved, original := range remedies(redacted, r) {
 		d.maskCommands(saved, original)
 	}
 	redacted.Redacted = true
-	return redacted, nil
+	return redacted
 }
 
 // Restore gives a redacted report the identity StandIn, so that checks see real paths again.
-func Restore(r *report.Report) (*report.Report, error) {
+func Restore(r *report.Report) *report.Report {
 	values := map[string]string{homeVariable: StandIn.Homes[0], userVariable: StandIn.User, hostVariable: StandIn.Host}
-	restored := rewrite(r, func(_ field, text string) string {
+	return rewrite(r, func(_ field, text string) string {
 		for variable, value := range values {
 			text = replaceWord(text, variable, value)
 		}
 		return text
 	})
-	return restored, nil
 }
 
 // redactor edits the strings of one report.

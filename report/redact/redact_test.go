@@ -33,11 +33,7 @@ func reportOf(known *facts.Facts, findings ...checks.Finding) *report.Report {
 
 func redact(t testing.TB, r *report.Report, id host.Identity) *report.Report {
 	t.Helper()
-	redacted, err := Report(r, id, []*checks.Rule{testRule})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return redacted
+	return Report(r, id, []*checks.Rule{testRule})
 }
 
 func evidence(t *testing.T, id host.Identity, text string) string {
@@ -252,10 +248,7 @@ func plantedFacts() *facts.Facts {
 func TestAHomeThatIsNotTheShellsComesBackAsItWas(t *testing.T) {
 	id := zelda
 	id.Shell.Home = ""
-	restored, err := Restore(redact(t, reportOf(plantedFacts()), id))
-	if err != nil {
-		t.Fatal(err)
-	}
+	restored := Restore(redact(t, reportOf(plantedFacts()), id))
 	if home := redact(t, restored, StandIn).Host.Env["HOME"]; home != "/home/$USER" {
 		t.Errorf("the home is %s", home)
 	}
@@ -271,10 +264,7 @@ func TestFactsSurviveForARecheck(t *testing.T) {
 		t.Errorf("the original was changed:\n%s", diff)
 	}
 
-	restored, err := Restore(r)
-	if err != nil {
-		t.Fatal(err)
-	}
+	restored := Restore(r)
 	lookups := restored.Lookups
 	const lib = "/home/redactedhome/lib/"
 	got := []any{
