@@ -58,12 +58,21 @@ var galcoreCheck = &checks.Check{
 
 // galcoreOutOfReach is for old kernels, which do not show the GPU, so that nothing looks at its module or node.
 func galcoreOutOfReach(m *checks.Machine) []checks.Finding {
-	signs := printedInTrials(m, openFailed)
-	if len(signs) == 0 || len(m.OwnHardware()) > 0 {
+	if len(m.OwnHardware()) > 0 {
 		return nil
 	}
-	f := openFailed.Finding().Seen(signs[0], "this showed in a trial of another finding's remedy")
-	return []checks.Finding{f.At(m.Own(checks.DeviceNode)...)}
+	f := openFailed.Finding().At(m.Own(checks.DeviceNode)...)
+	if signs := printedInTrials(m, openFailed); len(signs) > 0 {
+		return []checks.Finding{f.Seen(signs[0], "this showed in a trial of another finding's remedy")}
+	}
+	// Without the node, 4.6.9 says nothing, and crashes in clGetDeviceIDs.
+	if !hasUnderlinkedDriver(m) || len(m.DevicesFrom(runtime)) > 0 {
+		return nil
+	}
+	if failure := m.Node(node).Error; failure != "" {
+		return []checks.Finding{f.Seenf("opening %s gives %s", node, failure)}
+	}
+	return nil
 }
 
 var _ = rules.Add(checks.Rule{

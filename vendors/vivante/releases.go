@@ -44,7 +44,11 @@ func releases(m *checks.Machine) []checks.Finding {
 	if len(complaints) == 0 {
 		f = f.Known(checks.Inferred)
 	}
-	return []checks.Finding{f.At(checks.Setup.OfKind(runtime))}
+	// 4.6.9 goes on after its complaint, and crashes at the first buffer. A device that only
+	// a trial saw depends on no other part, so it must be named for that crash to fold.
+	inTrials := checks.Filter(m.DevicesFrom(runtime), func(d facts.Device) bool { return d.Trial != nil })
+	f = f.At(checks.Setup.OfKind(runtime))
+	return []checks.Finding{f.At(checks.Map(inTrials, checks.Device.OfDevice)...)}
 }
 
 var (

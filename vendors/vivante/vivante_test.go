@@ -102,6 +102,8 @@ func eachHasRemedy(t *testing.T, _ *checktest.Fake, result *checks.Result) {
 
 func TestUnderlinked(t *testing.T) {
 	crash := facts.Outcome{Result: facts.Crashed, Fault: checktest.Crash("SIGSEGV", "clCreateContext")}
+	crashes := map[string]facts.Outcome{"context": crash}
+	crashesInListing := checktest.Behaviour{Fault: checktest.Crash("SIGSEGV", "clGetDeviceIDs")}
 	olderGAL := func(f *checktest.Fake) { f.Library(gal, checktest.Library{Defines: galSymbols[:1]}) }
 	checktest.Run(t, vendors, []checktest.Case{
 		{
@@ -120,12 +122,12 @@ func TestUnderlinked(t *testing.T) {
 		{Name: "older libGAL", Build: imx6(underlinked(healthy), olderGAL), Want: []string{"vivante.version-mismatch"}},
 		{
 			Name:  "and the device crashes",
-			Build: imx6(underlinked(checktest.Behaviour{Fails: map[string]facts.Outcome{"context": crash}})),
+			Build: imx6(underlinked(checktest.Behaviour{Fails: crashes})),
 			Want:  []string{"vivante.underlinked+", "driver.crash"}, Then: reaches(checks.ListsDevice),
 		},
 		{
 			Name:  "and the listing crashes",
-			Build: imx6(underlinked(checktest.Behaviour{Fault: checktest.Crash("SIGSEGV", "clGetPlatformIDs")})),
+			Build: imx6(underlinked(crashesInListing)),
 			Want:  []string{"vivante.underlinked"}, Then: checktest.Mentions("vivante.underlinked", "SIGSEGV"),
 		},
 		{
@@ -136,6 +138,16 @@ func TestUnderlinked(t *testing.T) {
 			Name:  "and no galcore, on a kernel that shows no GPU",
 			Build: imx6(underlinked(noGalcore), removes("/dev/galcore", "/sys/bus/platform")),
 			Want:  []string{"vivante.open-failed", "vivante.underlinked"}, Then: eachHasRemedy,
+		},
+		{
+			Name:  "the same, where it crashes without a word",
+			Build: imx6(underlinked(crashesInListing), removes("/dev/galcore", "/sys/bus/platform")),
+			Want:  []string{"vivante.open-failed", "vivante.underlinked"}, Then: eachHasRemedy,
+		},
+		{
+			Name:  "and another release's galcore, on which the device crashes",
+			Build: imx6(underlinked(checktest.Behaviour{Prints: otherRelease.Prints, Fails: crashes})),
+			Want:  []string{"vivante.underlinked+", "vivante.version-mismatch"}, Then: reaches(checks.ListsDevice),
 		},
 		{
 			Name: "and another release's galcore", Build: imx6(underlinked(otherRelease)),
