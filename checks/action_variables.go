@@ -40,7 +40,7 @@ type Prepend struct {
 
 func (a Prepend) commands(m *Machine) []shell.Command {
 	format := "export %s=%s"
-	if m.Getenv(a.Variable) != "" {
+	if m.Getenv(a.Variable) != "" || !m.Known(func() { m.Getenv(a.Variable) }) { // an older report may lack it
 		format += `:"$` + a.Variable + `"`
 	}
 	return m.whenBooted(shell.Line(format, a.Variable, strings.Join(a.Elements, ":")))
