@@ -179,8 +179,12 @@ func completeDisabled(m *checks.Machine, f checks.Finding, d *facts.Driver, gpus
 func betterRouteFails(m *checks.Machine) bool {
 	meantToWork := func(d *facts.Driver) bool {
 		kind := m.KindOf(d)
-		needsNoGPU := kind != nil && kind.Fallback != nil
-		return needsNoGPU || (d.Path != "" && d.Loaded == "")
+		if kind == nil {
+			return false
+		}
+		needsNoGPU := kind.Fallback != nil
+		doesNotLoad := d.Path != "" && d.Loaded == ""
+		return needsNoGPU || doesNotLoad
 	}
 	isGPU := func(h host.Hardware) bool { return m.Owner(h) != nil }
 	return slices.ContainsFunc(m.Drivers, meantToWork) ||
