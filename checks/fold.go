@@ -129,10 +129,23 @@ func (f folder) matters(finding Finding) bool {
 	wanted := slices.Concat(
 		[]Part{Together.Whole()}, Map(f.m.Hardware, Coverage.OfHardware), Map(f.m.Listed(), Device.OfDevice),
 	)
+	for _, kind := range Filter(f.m.Kinds, f.awaitedUnseen) {
+		if slices.Contains(finding.parts, Registration.OfKind(kind)) {
+			return true
+		}
+		wanted = append(wanted, Map(f.m.DriversOf(kind), Driver.OfDriver)...)
+	}
 	return slices.ContainsFunc(wanted, func(part Part) bool {
 		before := f.graph.before(part)
 		return slices.ContainsFunc(finding.parts, func(broken Part) bool { return before[broken] })
 	})
+}
+
+// awaitedUnseen reports whether a machine with no device waits for a driver on behalf of
+// what is in no list of hardware: the processor, or a GPU that a sandbox hides.
+func (f folder) awaitedUnseen(kind *DriverKind) bool {
+	hidden := len(f.m.HardwareOf(kind.vendor)) == 0 && f.m.present(kind.vendor)
+	return (kind.Fallback != nil || hidden) && !f.m.AnyReachable()
 }
 
 func (f folder) compare(a, b Finding) int {

@@ -60,8 +60,8 @@ func (j judge) result(m *checks.Machine) *checks.Result {
 	r.matchDevice()
 
 	result := &checks.Result{Request: j.request, Facts: m.Facts, Findings: m.Fold(r.findings), Skipped: j.leftOut()}
-	hasError := slices.ContainsFunc(result.Findings, func(f checks.Finding) bool { return f.Severity == checks.Error })
-	if !hasError && !ranProbe(m) && !j.wantsFileCheck() {
+	foundFault := slices.ContainsFunc(result.Findings, func(f checks.Finding) bool { return f.Severity != checks.Info })
+	if !foundFault && !ranProbe(m) && !j.wantsFileCheck() {
 		result.Findings = slices.Insert(result.Findings, 0, nothingRan.Found("no check ran").Seen(result.Skipped...))
 	}
 	if !m.Running() {
