@@ -1,10 +1,11 @@
 version: "2"
 linters:
   default: standard
-  enable: [copyloopvar, depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert]
+  enable: [copyloopvar, depguard, errorlint, gocritic, lll, misspell, nilerr, revive, unconvert]
   settings:
     errcheck:
       exclude-functions: [(*os.File).Close, golang.org/x/sys/unix.Close]
+    lll: {line-length: 124, tab-width: 2}
     revive:
       rules:
         - name: exported
@@ -20,6 +21,9 @@ linters:
         checks:
           files: ["**/checks/**"]
           deny: [{pkg: cldoctor/vendors}, {pkg: cldoctor/report}, {pkg: cldoctor/cmd}]
+        facts:
+          files: ["**/checks/**", "**/vendors/**", "!$test", "!**/checktest/**"]
+          deny: [{pkg: os, desc: "ask the Machine, so that a tree and a saved report can answer too"}]
         report:
           files: ["**/report/**"]
           deny: [{pkg: cldoctor/vendors}, {pkg: cldoctor/cmd}]

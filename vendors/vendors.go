@@ -18,8 +18,7 @@ import (
 	"cldoctor/vendors/xilinx"
 )
 
-// All is in the order in which their findings count as causes: those that stand
-// in for the others come last.
+// All is in the order of docs/findings.md. It has no bearing on a diagnosis.
 var All = []*checks.Vendor{
 	vc4.Vendor,
 	vivante.Vendor,

@@ -63,6 +63,17 @@ func TestEveryVendorIsWellFormed(t *testing.T) {
 	}
 }
 
+func TestEveryVendorIsListed(t *testing.T) {
+	list := contents(t, "vendors.go")[0]
+	paths, _ := filepath.Glob("*/*.go")
+	for _, path := range paths {
+		line := filepath.Dir(path) + ".Vendor,"
+		if strings.Contains(contents(t, path)[0], "\nvar Vendor ") && !strings.Contains(list, line) {
+			t.Errorf("%s has no effect until All in vendors/vendors.go has the line %q", path, line)
+		}
+	}
+}
+
 var (
 	expectation = regexp.MustCompile(`(?m)^(?:\[\w+\] )?expect (.*?)(?: -- .*)?$`)
 	wanted      = regexp.MustCompile(`(?i)want: +\[\]string\{([^}]*)\}`)
@@ -90,7 +101,8 @@ func TestEveryCodeAndFindingIsExplained(t *testing.T) {
 	for _, query := range append(queries, checks.Map(cl.Statuses(), cl.Status.Name)...) {
 		for _, format := range []report.Format{report.Text, report.Markdown, report.JSON} {
 			var out strings.Builder
-			if err := report.Explain(query, doctor.Rules()).Write(&out, format, report.Style{}); err != nil || !strings.Contains(out.String(), query) {
+			err := report.Explain(query, doctor.Rules()).Write(&out, format, report.Style{})
+			if err != nil || !strings.Contains(out.String(), query) {
 				t.Errorf("%s as %s: %v\n%s", query, format, err, &out)
 			}
 		}

@@ -40,6 +40,9 @@ type Case struct {
 // Run runs the cases. The findings of each must also follow from its saved facts, stay
 // the same with all checks in reverse order, and stand beside unrelated faults.
 func Run(t *testing.T, vendors []*checks.Vendor, cases []Case) {
+	if err := (diagnose.Doctor{Vendors: vendors}).Validate(); err != nil {
+		t.Fatal(err)
+	}
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
 			fake, result := c.diagnose(t, vendors, func(*Fake) {})

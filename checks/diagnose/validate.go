@@ -51,11 +51,14 @@ func (v *validation) vendor(vendor *checks.Vendor) {
 	who := fmt.Sprintf("vendor %q", vendor.Name)
 	v.unique("the name of " + who)
 	v.require(vendor.Name != "", "a vendor has no Name")
-	v.require(vendor.Owns == nil || vendor.Support != nil, "%s has Owns and no Support, which says what that hardware needs", who)
-	v.require(vendor.Support == nil || vendor.Owns != nil, "%s has Support and no Owns, which says what hardware it is for", who)
+	v.require(vendor.Owns == nil || vendor.Support != nil,
+		"%s has Owns and no Support, which says what that hardware needs", who)
+	v.require(vendor.Support == nil || vendor.Owns != nil,
+		"%s has Support and no Owns, which says what hardware it is for", who)
 	v.require(vendor.Owns != nil || vendor.Present != nil || len(vendor.Drivers) > 0,
 		"%s has no Owns, Drivers or Present, so its checks would never run", who)
-	v.require(!slices.Contains(vendor.KernelWords, ""), "%s has an empty one of KernelWords, which is in every line", who)
+	v.require(!slices.Contains(vendor.KernelWords, ""),
+		"%s has an empty one of KernelWords, which is in every line", who)
 	for _, kind := range vendor.Drivers {
 		v.driver(fmt.Sprintf("driver %q of %s", kind.Name, who), kind)
 	}
@@ -69,9 +72,11 @@ func (v *validation) vendor(vendor *checks.Vendor) {
 			return slices.Contains(check.Rules, rule)
 		})
 		for _, kind := range vendor.Drivers {
-			raised = raised || slices.ContainsFunc(kind.Opens, func(l checks.RuntimeLibrary) bool { return l.Missing == rule })
+			reports := func(opened checks.RuntimeLibrary) bool { return opened.Missing == rule }
+			raised = raised || slices.ContainsFunc(kind.Opens, reports)
 		}
-		v.require(raised, "%s has no Messages, and none of the Checks of %s lists it, so nothing can report it", rule.ID, who)
+		v.require(raised,
+			"%s has no Messages, and none of the Checks of %s lists it, so nothing can report it", rule.ID, who)
 	}
 }
 
@@ -110,7 +115,8 @@ var wellFormedID = regexp.MustCompile(`^[a-z0-9]+\.[a-z0-9-]+$`)
 func (v *validation) rule(rule *checks.Rule) {
 	v.unique("the ID " + rule.ID)
 	v.require(wellFormedID.MatchString(rule.ID), "the ID %q must look like group.some-name", rule.ID)
-	v.require(rule.Summary != "" && rule.Why != "" && rule.Advice != "", "%s needs a Summary, a Why and an Advice", rule.ID)
+	v.require(rule.Summary != "" && rule.Why != "" && rule.Advice != "",
+		"%s needs a Summary, a Why and an Advice", rule.ID)
 	v.require(slices.Contains(checks.Severities, rule.Severity), "%s has no Severity", rule.ID)
 	v.require(rule.Certainty != checks.Proven, "%s cannot be Proven in advance: only a trial does that", rule.ID)
 	for _, message := range rule.Messages {

@@ -40,8 +40,10 @@ func refuses(log string) checktest.Behaviour {
 }
 
 func TestBuild(t *testing.T) {
-	acme := &checks.Vendor{Name: "acme", Rules: &checks.Rules{{
+	absent := func(*checks.Machine) bool { return false }
+	acme := &checks.Vendor{Name: "acme", Present: absent, Rules: &checks.Rules{{
 		ID: "acme.no-loops", Severity: checks.Error, InSource: true,
+		Summary: "no loops", Why: "It has no branches.", Advice: "Unroll them.",
 		Messages: []checks.Message{checks.Sure("loops are not supported")},
 	}}}
 	alsoBroken := refuses(typo)
