@@ -31,7 +31,8 @@ func Readable(fd int, limit time.Duration) bool {
 	var clock Stopwatch
 	for clock.Elapsed() < limit {
 		wait := min(limit, Tick).Milliseconds()
-		if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(wait)); n > 0 {
+		ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(wait))
+		if ready > 0 {
 			return true
 		}
 	}

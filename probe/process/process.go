@@ -44,10 +44,10 @@ type Process struct {
 	keeper  int // its process ID
 	control int // the socket to it
 	id      int
-	// sweeps means that the keeper kills what is left when the process has ended.
-	sweeps bool
-	// lingers means that the keeper stays, for descendants that live on.
-	lingers bool
+	// killsDescendants means that the keeper kills what is left when the process has ended.
+	killsDescendants bool
+	// keeperStays means that some descendants live on, so Release must not wait for the keeper.
+	keeperStays bool
 }
 
 // StartError is a command that could not be started.
@@ -88,7 +88,7 @@ func Start(spec Spec) (*Process, error) {
 		return nil, err
 	}
 	defer unix.Close(sockets[1])
-	p := &Process{control: sockets[0], sweeps: spec.Files != nil}
+	p := &Process{control: sockets[0], killsDescendants: spec.Files != nil}
 
 	files := spec.Files
 	if files == nil {
@@ -101,7 +101,8 @@ func Start(spec Spec) (*Process, error) {
 	for _, fd := range append(slices.Clone(files), sockets[1]) {
 		attributes.Files = append(attributes.Files, uintptr(fd))
 	}
-	if p.keeper, err = syscall.ForkExec(Self(), []string{"keeper"}, attributes); err != nil {
+	p.keeper, err = syscall.ForkExec(Self(), []string{"keeper"}, attributes)
+	if err != nil {
 		return nil, errors.Join(err, unix.Close(p.control))
 	}
 	p.send(orderFor(spec))
@@ -115,7 +116,8 @@ func inheritedFiles() []int {
 	entries, _ := os.ReadDir("/proc/self/fd")
 	for _, entry := range entries {
 		fd, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+		if err != nil || flags&unix.FD_CLOEXEC != 0 {
 			continue
 		}
 		for len(files) <= fd {
@@ -126,19 +128,24 @@ func inheritedFiles() []int {
 	return files
 }
 
+// orderFor encodes a Spec for the keeper: a struct order, followed by NUL-terminated strings.
 func orderFor(spec Spec) []byte {
-	text := strings.Join(slices.Concat([]string{spec.Folder}, spec.Command, spec.Env), "\x00") + "\x00"
+	texts := slices.Concat([]string{spec.Folder}, spec.Command, spec.Env)
+	text := strings.Join(texts, "\x00") + "\x00"
 	order := C.struct_order{
 		inherited: C.inherited_signals,
-		arguments: C.uint32_t(len(spec.Command)), variables: C.uint32_t(len(spec.Env)), bytes: C.uint32_t(len(text)),
+		arguments: C.uint32_t(len(spec.Command)),
+		variables: C.uint32_t(len(spec.Env)),
+		bytes:     C.uint32_t(len(text)),
 	}
 	if spec.Files != nil {
 		order.isolated = 1
 	}
-	return slices.Concat(unsafe.Slice((*byte)(unsafe.Pointer(&order)), C.sizeof_struct_order), []byte(text))
+	header := unsafe.Slice((*byte)(unsafe.Pointer(&order)), C.sizeof_struct_order)
+	return slices.Concat(header, []byte(text))
 }
 
-// send leaves a keeper that has gone for Wait to report.
+// send writes to the keeper. It ignores errors, because Wait reports a keeper that has gone.
 func (p *Process) send(data []byte) {
 	for len(data) > 0 {
 		n, err := unix.SendmsgN(p.control, data, nil, nil, unix.MSG_NOSIGNAL)
@@ -156,7 +163,7 @@ func (p *Process) Signal(number syscall.Signal) {
 
 // Kill ends the process and all its descendants.
 func (p *Process) Kill() {
-	p.sweeps = true
+	p.killsDescendants = true
 	p.Signal(syscall.SIGKILL)
 }
 
@@ -172,7 +179,7 @@ var ErrUnkillable = errors.New("the process cannot be killed")
 // Wait tells how the process ended. It is for one that has ended or was killed.
 func (p *Process) Wait() (syscall.WaitStatus, error) {
 	if !Readable(p.control, killGrace) {
-		p.lingers = true
+		p.keeperStays = true
 		return 0, ErrUnkillable
 	}
 	var ending C.struct_ending
@@ -184,7 +191,7 @@ func (p *Process) Wait() (syscall.WaitStatus, error) {
 		return 0, StartError{syscall.Errno(ending.start_error)}
 	}
 	p.id = int(ending.pid)
-	p.lingers = ending.survivors != 0 && !p.sweeps
+	p.keeperStays = ending.survivors != 0 && !p.killsDescendants
 	return syscall.WaitStatus(ending.status), nil
 }
 
@@ -195,8 +202,9 @@ func (p *Process) ID() int { return p.id }
 func (p *Process) Release() {
 	defer unix.Close(p.control)
 	_ = unix.Shutdown(p.control, unix.SHUT_WR) // fails only if the keeper has gone
-	for !p.lingers && Readable(p.control, killGrace) {
-		if n, _ := unix.Read(p.control, make([]byte, C.sizeof_struct_ending)); n <= 0 {
+	for !p.keeperStays && Readable(p.control, killGrace) {
+		n, _ := unix.Read(p.control, make([]byte, C.sizeof_struct_ending))
+		if n <= 0 {
 			_, _ = unix.Wait4(p.keeper, nil, 0, nil)
 			return
 		}
@@ -206,5 +214,6 @@ func (p *Process) Release() {
 // WasIgnored reports whether cldoctor was started with a signal ignored.
 func WasIgnored(number syscall.Signal) bool {
 	inherited := C.inherited_signals
-	return uint64(inherited.ignored)>>(number-1)&1 != 0
+	bit := uint64(1) << (number - 1)
+	return uint64(inherited.ignored)&bit != 0
 }

@@ -17,6 +17,9 @@ import (
 
 var crashSignals = []string{"SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE", "SIGTRAP"}
 
+// signalStatusBase plus a signal's number is the status that a shell reports for a child that it killed.
+const signalStatusBase = 128
+
 // collect reads the record of a program that has ended, and whose own process was pid.
 func collect(r *facts.Run, rec record, pid int, hang *facts.Failure) {
 	for _, file := range rec.files(".failure") {
@@ -26,21 +29,26 @@ func collect(r *facts.Run, rec record, pid int, hang *facts.Failure) {
 		s, _ := readState(file)
 		r.Library = cmp.Or(r.Library, text(s.Library[:]))
 		r.Refused += int(s.Refusals)
-		r.Contexts, r.Launches = r.Contexts+int(s.Contexts), r.Launches+int(s.Launches)
+		r.Contexts += int(s.Contexts)
+		r.Launches += int(s.Launches)
 
-		// A shell reports its child's signal as 128 and its number.
-		fault := facts.Fault{Signal: unix.SignalName(syscall.Signal(max(r.ExitStatus-128, 0)))}
+		signal := syscall.Signal(max(r.ExitStatus-signalStatusBase, 0))
+		fault := facts.Fault{Signal: unix.SignalName(signal)}
 		fault.Call.Function = s.inProgress()
 		crashed := slices.Contains(crashSignals, fault.Signal)
+		inCall := fault.Call.Function != ""
+		isMain := pidOf(file) == pid
+		singleThreaded := s.Threads == 1
+		forkWithoutContext := s.Forked != 0 && s.Contexts == 0
 		switch {
-		case hang != nil || alive(file):
-		case crashed && (fault.Call.Function != "" || pidOf(file) == pid):
+		case hang != nil || stillRunning(file): // it did not die by itself
+		case crashed && (inCall || isMain):
 			r.Failures = append(r.Failures, s.fault(file, fault))
-		case fault.Signal != "" || fault.Call.Function == "":
-		case pidOf(file) == pid && s.Threads == 1: // no other thread can have called exit
+		case fault.Signal != "" || !inCall: // nothing ties its end to OpenCL
+		case isMain && singleThreaded: // no other thread can have called exit
 			fault.ExitStatus = r.ExitStatus
 			r.Failures = append(r.Failures, s.fault(file, fault))
-		case pidOf(file) != pid && (r.ExitStatus != 0 || s.Threads == 1 || s.Forked != 0 && s.Contexts == 0):
+		case !isMain && (r.ExitStatus != 0 || singleThreaded || forkWithoutContext):
 			fault.Vanished = true
 			r.Failures = append(r.Failures, s.fault(file, fault))
 		}
@@ -63,10 +71,13 @@ func Locate(program string) string {
 // Privileged reports whether the dynamic linker ignores LD_PRELOAD for a program's file.
 func Privileged(path string) bool {
 	info, err := os.Stat(path)
-	_, noCapabilities := unix.Getxattr(path, "security.capability", nil)
-	return err == nil && info.Mode()&(os.ModeSetuid|os.ModeSetgid) != 0 || noCapabilities == nil
+	setsID := err == nil && info.Mode()&(os.ModeSetuid|os.ModeSetgid) != 0
+	_, err = unix.Getxattr(path, "security.capability", nil)
+	hasCapabilities := err == nil
+	return setsID || hasCapabilities
 }
 
+// whyUnseen explains why the recording library was never loaded into a program.
 func whyUnseen(program string) string {
 	program = Locate(program)
 	ours, _ := library.ArchOf("", process.Self())

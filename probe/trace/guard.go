@@ -11,20 +11,22 @@ import (
 // shim/guard.c is the other end. A nil guard forbids nothing.
 type guard struct {
 	forbidden func(env map[string]string) []string
-	// own stands in for the variables of a process that cannot tell its own.
-	own    map[string]string
-	judged map[string]bool
+	// defaultEnv stands in for the variables of a process that cannot report them.
+	defaultEnv map[string]string
+	answered   map[string]bool
 }
 
-func newGuard(forbidden func(env map[string]string) []string, own map[string]string) *guard {
+func newGuard(forbidden func(env map[string]string) []string, defaultEnv map[string]string) *guard {
 	if forbidden == nil {
 		return nil
 	}
-	return &guard{forbidden, own, map[string]bool{}}
+	return &guard{forbidden: forbidden, defaultEnv: defaultEnv, answered: map[string]bool{}}
 }
 
-const judging = "judging"
+// judgingFile exists for as long as processes can expect a verdict of their own.
+const judgingFile = "judging"
 
+// verdict lists the platforms that are forbidden under these variables, one to a line.
 func (g *guard) verdict(env map[string]string) []byte {
 	var lines strings.Builder
 	for _, platform := range g.forbidden(env) {
@@ -33,29 +35,31 @@ func (g *guard) verdict(env map[string]string) []byte {
 	return []byte(lines.String())
 }
 
-func (g *guard) post(rec record) error {
+// start publishes the default verdict, and announces that each process will get its own.
+func (g *guard) start(rec record) error {
 	if g == nil {
 		return nil
 	}
-	return errors.Join(rec.publish("verdict", g.verdict(g.own)), rec.publish(judging, nil))
+	return errors.Join(rec.publish("verdict", g.verdict(g.defaultEnv)), rec.publish(judgingFile, nil))
 }
 
-// judge answers the processes that have begun to use OpenCL since the last time.
-func (g *guard) judge(rec record) {
+// answerNew answers the processes that have begun to use OpenCL since the last time.
+func (g *guard) answerNew(rec record) {
 	if g == nil {
 		return
 	}
 	for _, file := range rec.files(".state") {
-		if !g.judged[file] {
-			g.judged[file] = true
-			_ = rec.publish(filepath.Base(sibling(file, "verdict")), g.verdict(environmentOf(file))) // or the general one serves
+		if !g.answered[file] {
+			g.answered[file] = true
+			name := filepath.Base(sibling(file, "verdict"))
+			_ = rec.publish(name, g.verdict(environmentOf(file))) // on failure the default verdict applies
 		}
 	}
 }
 
-// leave keeps the processes that outlive the program from waiting for an answer.
-func (g *guard) leave(rec record) {
+// stop keeps the processes that outlive the program from waiting for an answer.
+func (g *guard) stop(rec record) {
 	if g != nil {
-		_ = os.Remove(filepath.Join(string(rec), judging))
+		_ = os.Remove(filepath.Join(string(rec), judgingFile))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,16 +52,22 @@ func (r record) files(suffix string) []string {
 // publish puts a file into the record whole, for processes of any user to read.
 func (r record) publish(name string, data []byte) error {
 	path := filepath.Join(string(r), name)
-	return errors.Join(os.WriteFile(path+".new", data, 0o600), os.Chmod(path+".new", 0o644), os.Rename(path+".new", path))
+	temporary := path + ".new"
+	return errors.Join(
+		os.WriteFile(temporary, data, 0o600),
+		os.Chmod(temporary, 0o644),
+		os.Rename(temporary, path),
+	)
 }
 
 func readState(path string) (s state, ok bool) {
 	data, _ := os.ReadFile(path)
-	return s, binary.Read(bytes.NewReader(data), binary.NativeEndian, &s) == nil
+	err := binary.Read(bytes.NewReader(data), binary.NativeEndian, &s)
+	return s, err == nil
 }
 
-// alive reports whether the process that wrote a state file still holds its lock.
-func alive(path string) bool {
+// stillRunning reports whether the process that wrote a state file still holds its lock.
+func stillRunning(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return false
@@ -85,11 +92,13 @@ func sibling(path, suffix string) string {
 
 // environmentOf is the environment of the process that wrote path, less our library.
 func environmentOf(path string) map[string]string {
-	env, all := map[string]string{}, readFields(sibling(path, "environment"))
+	env := map[string]string{}
+	all := readFields(sibling(path, "environment"))
 	for name := range all {
 		env[name] = all.text(name)
 	}
-	env["LD_PRELOAD"] = strings.Trim(strings.Replace(env["LD_PRELOAD"], filepath.Join(filepath.Dir(path), shimName), "", 1), " :")
+	shim := filepath.Join(filepath.Dir(path), shimName)
+	env["LD_PRELOAD"] = strings.Trim(strings.Replace(env["LD_PRELOAD"], shim, "", 1), " :")
 	if env["LD_PRELOAD"] == "" {
 		delete(env, "LD_PRELOAD")
 	}
@@ -113,16 +122,25 @@ func (s *state) fault(file string, fault facts.Fault) facts.Failure {
 		recent[i] = text(s.Recent[i][:])
 	}
 	return facts.Failure{
-		Function: fault.Call.Function, Fault: &fault, Forked: s.Forked != 0, Time: ^uint64(0), Environment: environmentOf(file),
-		Platform: text(s.Platform[:]), Device: text(s.Device[:]), InFlight: inFlight(recent, s.Launches, s.Finished),
+		Function:    fault.Call.Function,
+		Fault:       &fault,
+		Forked:      s.Forked != 0,
+		Platform:    text(s.Platform[:]),
+		Device:      text(s.Device[:]),
+		InFlight:    inFlight(recent, s.Launches, s.Finished),
+		Environment: environmentOf(file),
+		Time:        math.MaxUint64, // sorts after every failed call
 	}
 }
 
 // inFlight reads the ring of recent launches, oldest first.
 func inFlight(recent []string, launches, finished uint32) []string {
 	var names []string
-	for back := min(max(launches-finished, 1), launches, uint32(len(recent))); back > 0; back-- {
-		if name := recent[(launches-back)%uint32(len(recent))]; !slices.Contains(names, name) {
+	ringSize := uint32(len(recent))
+	unfinished := max(launches-finished, 1) // if all have finished, the last one is named
+	for back := min(unfinished, launches, ringSize); back > 0; back-- {
+		name := recent[(launches-back)%ringSize]
+		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -167,26 +185,37 @@ func readFailure(path string) facts.Failure {
 	f := readFields(path)
 	status, _ := strconv.ParseInt(f.text("status"), 10, 32)
 	failure := facts.Failure{
-		Function: f.text("function"), Status: cl.Status(status), Event: f.number("event") != 0, Forked: f.number("forked") != 0,
-		Platform: f.text("platform"), Device: f.text("device"), Kernel: f.text("kernel"), Time: f.number("time"),
+		Function:    f.text("function"),
+		Status:      cl.Status(status),
+		Event:       f.number("event") != 0,
+		Forked:      f.number("forked") != 0,
+		Platform:    f.text("platform"),
+		Device:      f.text("device"),
+		Kernel:      f.text("kernel"),
+		Time:        f.number("time"),
 		Environment: environmentOf(path),
 		InFlight:    inFlight(f["recent"], uint32(f.number("launches")), uint32(f.number("finished"))),
 	}
 	if s, ok := readState(sibling(path, "state")); ok && failure.Device == "" && failure.Platform == "" {
 		failure.Platform, failure.Device = text(s.Platform[:]), text(s.Device[:])
 	}
-	switch binaryPath := strings.TrimSuffix(path, "failure") + "binary"; {
+	switch {
 	case f["index"] != nil:
 		failure.Argument = &facts.RefusedArgument{
 			Index: f.number("index"), Count: f.number("arguments"), Size: f.number("size"), Type: f.text("type"),
 		}
 	case f["dimensions"] != nil:
 		failure.Launch = &facts.RefusedLaunch{
-			Dimensions: f.number("dimensions"), Global: f.numbers("global"), Local: f.numbers("local"),
-			Required: f.numbers("required"), Unset: f.numbers("unset"),
-			DeviceLimit: f.number("device_limit"), KernelLimit: f.number("kernel_limit"),
-			DimensionLimits: f.numbers("dimension_limit"),
-			LocalMemory:     f.number("local_memory"), LocalMemoryLimit: f.number("local_memory_limit"),
+			Dimensions:       f.number("dimensions"),
+			Global:           f.numbers("global"),
+			Local:            f.numbers("local"),
+			Required:         f.numbers("required"),
+			Unset:            f.numbers("unset"),
+			DeviceLimit:      f.number("device_limit"),
+			KernelLimit:      f.number("kernel_limit"),
+			DimensionLimits:  f.numbers("dimension_limit"),
+			LocalMemory:      f.number("local_memory"),
+			LocalMemoryLimit: f.number("local_memory_limit"),
 		}
 	case f["allocation_limit"] != nil:
 		failure.Buffer = &facts.RefusedBuffer{Size: f.number("size"), Limit: f.number("allocation_limit")}
@@ -197,8 +226,10 @@ func readFailure(path string) facts.Failure {
 		}
 	case failure.Function == "clCreateProgramWithBinary":
 		failure.Binary = &facts.RefusedBinary{}
+		binaryPath := strings.TrimSuffix(path, "failure") + "binary"
 		if file, err := xclbin.Open(binaryPath); err == nil {
-			file.Path, failure.Binary.Xclbin = "the program's xclbin", file
+			file.Path = "the program's xclbin"
+			failure.Binary.Xclbin = file
 		} else if !os.IsNotExist(err) {
 			failure.Binary.NotXclbin = strings.Replace(err.Error(), binaryPath, "the binary", 1)
 		}

@@ -39,37 +39,44 @@ func Start(options probe.ProgramRun, base map[string]string) (*facts.Run, error)
 	env, err := rec.prepare(options, base, guard)
 	if err == nil && options.Simulator != "" {
 		var finish func() *facts.Simulation
-		if finish, err = simulate(env, string(rec)); err == nil {
+		finish, err = simulate(env, string(rec))
+		if err == nil {
 			defer func() { run.Simulation = finish() }()
 		}
 	}
 
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, passedOn()...)
+	signal.Notify(signals, forwardedSignals()...)
 	defer signal.Stop(signals)
 	var program *process.Process
 	if err == nil {
-		program, err = process.Start(process.Spec{Command: options.Command, Env: process.Environment(base, env, nil), Folder: string(rec)})
+		program, err = process.Start(process.Spec{
+			Command: options.Command,
+			Env:     process.Environment(base, env, nil),
+			Folder:  string(rec),
+		})
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(string(rec)))
 	}
 	defer program.Release()
-	defer guard.leave(rec)
+	defer guard.stop(rec)
 
 	hang, timedOut := await(program, rec, signals, guard, options.Timeout)
 	status, err := program.Wait()
 	switch {
 	case timedOut:
-		run.ExitStatus, hang.Fault.Unkillable = TimedOut, err != nil
+		run.ExitStatus = TimedOut
+		hang.Fault.Unkillable = err != nil
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", run.Program, err)
 	case status.Signaled():
-		run.ExitStatus, run.Signal = 128+int(status.Signal()), unix.SignalName(status.Signal())
+		run.ExitStatus = signalStatusBase + int(status.Signal())
+		run.Signal = unix.SignalName(status.Signal())
 	default:
 		run.ExitStatus = status.ExitStatus()
 	}
-	if !timedOut && !slices.Contains(impatientSignals, run.Signal) {
+	if !timedOut && !slices.Contains(interruptSignals, run.Signal) {
 		hang = nil // it ended of its own accord, or crashed
 	}
 	collect(run, rec, program.ID(), hang)
@@ -82,18 +89,19 @@ func (r record) prepare(options probe.ProgramRun, base map[string]string, guard 
 	if err != nil {
 		return nil, err
 	}
+	preload := strings.Fields(shim + " " + options.Simulator + " " + base["LD_PRELOAD"])
 	env := map[string]string{
 		"CLDOCTOR_TRACE": string(r),
-		"LD_PRELOAD":     strings.Join(strings.Fields(shim+" "+options.Simulator+" "+base["LD_PRELOAD"]), " "),
+		"LD_PRELOAD":     strings.Join(preload, " "),
 		// AddressSanitizer refuses to start unless it is loaded first.
 		"ASAN_OPTIONS": "verify_asan_link_order=0:" + base["ASAN_OPTIONS"],
 	}
 	patterns := strings.Join(options.Variables, "=*\n") + "=*\n"
-	return env, errors.Join(r.publish("variables", []byte(patterns)), guard.post(r))
+	return env, errors.Join(r.publish("variables", []byte(patterns)), guard.start(r))
 }
 
-// passedOn lists the signals that are sent to a program, and that it was not started ignoring.
-func passedOn() (signals []os.Signal) {
+// forwardedSignals lists the signals that are sent to a program, and that it was not started ignoring.
+func forwardedSignals() (signals []os.Signal) {
 	const firstRealTime, lastRealTime = 35, 64 // the C library and Go keep those below
 	numbers := []syscall.Signal{
 		unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGABRT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM,
@@ -110,21 +118,24 @@ func passedOn() (signals []os.Signal) {
 	return signals
 }
 
-// impatientSignals are those with which a person ends a program that seems stuck.
-var impatientSignals = []string{"SIGINT", "SIGQUIT", "SIGTERM", "SIGKILL"}
+// interruptSignals are those with which a person ends a program that seems stuck.
+var interruptSignals = []string{"SIGINT", "SIGQUIT", "SIGTERM", "SIGKILL"}
 
 // await returns when the program has ended, or has been killed at the timeout. hang
 // is a call that had lasted long by then, and that never returned.
-func await(program *process.Process, rec record, signals <-chan os.Signal, guard *guard, timeout time.Duration) (hang *facts.Failure, timedOut bool) {
-	const pause = process.Tick / 4 // a signal waits this long at most
+func await(
+	program *process.Process, rec record, signals <-chan os.Signal, guard *guard, timeout time.Duration,
+) (hang *facts.Failure, timedOut bool) {
+	const roundsPerTick = 4
+	const pause = process.Tick / roundsPerTick // a signal waits this long at most
 	w := watch{record: rec}
 	var hungFile string
 	for round := 0; !process.Readable(program.Ending(), pause); round++ {
 		for len(signals) > 0 {
 			program.Signal((<-signals).(syscall.Signal))
 		}
-		guard.judge(rec)
-		if round%4 != 0 {
+		guard.answerNew(rec)
+		if round%roundsPerTick != 0 {
 			continue
 		}
 		hang, hungFile = w.longest()
@@ -133,7 +144,10 @@ func await(program *process.Process, rec record, signals <-chan os.Signal, guard
 			return hang, true
 		}
 	}
-	if s, _ := readState(hungFile); hang == nil || hang.Fault.Waited < stuckAfter.Seconds() || s.inProgress() == "" {
+	if hang == nil || hang.Fault.Waited < stuckAfter.Seconds() {
+		return nil, false
+	}
+	if s, _ := readState(hungFile); s.inProgress() == "" { // the call returned after all
 		return nil, false
 	}
 	return hang, false

@@ -32,7 +32,8 @@ const shimName = "cldoctor-trace.so"
 func installShim(folder string) (string, error) {
 	library, err := shimFiles.ReadFile("shim/prebuilt.so")
 	if err != nil {
-		if library, err = cachedShim(folder); err != nil {
+		library, err = cachedShim(folder)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -52,14 +53,20 @@ func cachedShim(scratch string) ([]byte, error) {
 
 	// One file, which starts with its version, so that upgrades grow no cache.
 	home, err := os.UserCacheDir()
-	cache := filepath.Join(home, "cldoctor", "trace-"+runtime.GOARCH)
-	usable := err == nil && !host.Borrowed(home) && os.MkdirAll(filepath.Dir(cache), 0o700) == nil && host.Private(filepath.Dir(cache))
+	folder := filepath.Join(home, "cldoctor")
+	cache := filepath.Join(folder, "trace-"+runtime.GOARCH)
+	usable := err == nil && !host.Borrowed(home)
+	if usable {
+		err := os.MkdirAll(folder, 0o700)
+		usable = err == nil && host.Private(folder)
+	}
 	if saved, _ := os.ReadFile(cache); usable && bytes.HasPrefix(saved, version) {
 		return saved[len(version):], nil
 	}
 	library, err := compileShim(sources, filepath.Join(scratch, "build"))
 	if err == nil && usable {
-		_ = renameio.WriteFile(cache, append(version, library...), 0o600, renameio.WithTempDir(filepath.Dir(cache))) // or compile it again next time
+		// If this fails, the library is compiled again next time.
+		_ = renameio.WriteFile(cache, append(version, library...), 0o600, renameio.WithTempDir(folder))
 	}
 	return library, err
 }
@@ -68,11 +75,14 @@ func compileShim(sources fs.FS, folder string) ([]byte, error) {
 	if err := os.CopyFS(folder, sources); err != nil {
 		return nil, err
 	}
-	words := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc") + " -o shim.so " + shimFlags)
+	cc := cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc")
+	words := strings.Fields(cc + " -o shim.so " + shimFlags)
 	compiler := exec.Command(words[0], words[1:]...)
-	compiler.Dir, compiler.Env = folder, append(os.Environ(), "TMPDIR="+folder)
+	compiler.Dir = folder
+	compiler.Env = append(os.Environ(), "TMPDIR="+folder)
 	if output, err := compiler.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("this build of cldoctor needs a C compiler the first time it runs a program; install gcc, or use a release archive: %w\n%s", err, output)
+		return nil, fmt.Errorf("this build of cldoctor needs a C compiler the first time it runs a program; "+
+			"install gcc, or use a release archive: %w\n%s", err, output)
 	}
 	return os.ReadFile(filepath.Join(folder, "shim.so"))
 }

@@ -44,7 +44,9 @@ func simulate(env map[string]string, folder string) (finish func() *facts.Simula
 	if err != nil {
 		return nil, err
 	}
-	env["CLDOCTOR_SIMULATE"], env["OCLGRIND_LOG"], env["OCLGRIND_MAX_ERRORS"] = "1", path, fmt.Sprint(mostComplaints)
+	env["CLDOCTOR_SIMULATE"] = "1"
+	env["OCLGRIND_LOG"] = path
+	env["OCLGRIND_MAX_ERRORS"] = fmt.Sprint(mostComplaints)
 	result := make(chan *facts.Simulation)
 	go func() { result <- ReadSimulation(fifo) }()
 	return func() *facts.Simulation {
@@ -54,6 +56,7 @@ func simulate(env map[string]string, folder string) (finish func() *facts.Simula
 	}, nil
 }
 
+// endOfLog is a line that stops the reader, which never sees the end of a FIFO that we hold open.
 const endOfLog = "\x00"
 
 var (
@@ -62,10 +65,12 @@ var (
 	sourcePlace   = regexp.MustCompile(`^At line (\d+)(?: \(column \d+\))? of (.*):$`)
 )
 
-// ReadSimulation boils down Oclgrind's log: paragraphs of a message and indented details.
+// ReadSimulation summarises Oclgrind's log: paragraphs of a message and indented details.
 func ReadSimulation(log io.Reader) *facts.Simulation {
 	simulation := &facts.Simulation{}
-	index, items := map[string]int{}, map[[2]string]bool{}
+	type itemAt struct{ place, item string }
+	index := map[string]int{} // of each place in simulation.Lines
+	counted := map[itemAt]bool{}
 	var c facts.Complaint
 	var item string
 	flush := func() {
@@ -78,19 +83,21 @@ func ReadSimulation(log io.Reader) *facts.Simulation {
 			simulation.Lines = append(simulation.Lines, c)
 		}
 		line := &simulation.Lines[index[place]]
-		if !items[[2]string{place, item}] {
-			items[[2]string{place, strings.Clone(item)}] = true
+		if !counted[itemAt{place, item}] {
+			counted[itemAt{place, strings.Clone(item)}] = true
 			line.WorkItems++
 		}
 		addAccess(line, c.Message)
 		c, item = facts.Complaint{}, ""
 	}
-	wantText := false
-	for reader := bufio.NewReader(log); ; {
+	wantText := false // the next line quotes the source
+	reader := bufio.NewReader(log)
+	for {
 		raw, err := reader.ReadString('\n')
 		line := strings.TrimSpace(strings.ToValidUTF8(raw, "\uFFFD"))
-		switch key, value, _ := strings.Cut(line, ": "); {
-		case line == endOfLog || err != nil && line == "":
+		key, value, _ := strings.Cut(line, ": ")
+		switch {
+		case line == endOfLog || (err != nil && line == ""):
 			flush()
 			return simulation
 		case line == "":
@@ -118,24 +125,26 @@ func ReadSimulation(log io.Reader) *facts.Simulation {
 	}
 }
 
+// addAccess counts an invalid read or write, and widens the complaint's range of bytes to cover it.
 func addAccess(c *facts.Complaint, message string) {
 	match := invalidAccess.FindStringSubmatch(message)
 	if match == nil {
 		return
 	}
+	direction, addressSpace := match[1], match[3]
 	size, _ := strconv.ParseInt(match[2], 10, 64)
 	address, _ := strconv.ParseUint(match[4], 16, 64)
 	// The top quarter of the bits numbers the buffer, or the top half a private array; the rest is a signed offset.
 	unused := 64 - strconv.IntSize*3/4
-	if match[3] == "private" {
+	if addressSpace == "private" {
 		unused = 64 - strconv.IntSize/2
 	}
-	offset := int64(address<<unused) >> unused
+	offset := int64(address<<unused) >> unused // extends the sign
 	if c.Reads+c.Writes == 0 {
 		c.From, c.To = offset, offset
 	}
 	c.From, c.To = min(c.From, offset), max(c.To, offset+size)
-	if match[1] == "read" {
+	if direction == "read" {
 		c.Reads++
 	} else {
 		c.Writes++

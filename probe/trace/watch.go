@@ -15,6 +15,7 @@ type watch struct {
 	since  map[pendingCall]time.Duration
 }
 
+// pendingCall identifies a call by its process's file, its thread, and that thread's count of calls.
 type pendingCall struct {
 	file          string
 	thread, calls int
@@ -25,7 +26,7 @@ func (w *watch) longest() (hang *facts.Failure, hungFile string) {
 	now := w.clock.Elapsed()
 	pending := map[pendingCall]time.Duration{}
 	for _, file := range w.record.files(".state") {
-		if !alive(file) {
+		if !stillRunning(file) {
 			continue
 		}
 		s, _ := readState(file)
@@ -33,7 +34,7 @@ func (w *watch) longest() (hang *facts.Failure, hungFile string) {
 			if thread.Function[0] == 0 {
 				continue
 			}
-			call := pendingCall{file, i, int(thread.Calls)}
+			call := pendingCall{file: file, thread: i, calls: int(thread.Calls)}
 			start, seen := w.since[call]
 			if !seen {
 				start = now

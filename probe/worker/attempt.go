@@ -22,13 +22,14 @@ type attempt struct {
 	done      []facts.Outcome
 	workGroup *battery.WorkGroup
 	log       string
-	// failure is what ended the worker early, while it served suspects.
+	// failure is what ended the worker early, and suspects are the cases that it was running then.
 	failure  *facts.Outcome
 	suspects []string
 }
 
 func (a *attempt) Begin(cases []string) {
-	if a.suspects = cases; len(cases) == 1 {
+	a.suspects = cases
+	if len(cases) == 1 {
 		a.progress(cases[0])
 	} else {
 		a.progress(fmt.Sprintf("%s and %d more", cases[0], len(cases)-1))
@@ -72,18 +73,20 @@ func (r *Runner) attempt(ctx context.Context, s probe.Subject, work func(*cl.Con
 		if err != nil {
 			a.failure = new(outcomeOf("", err))
 		}
-		wrapUp := func(step string) {
+		beginCleanup := func(step string) {
 			if a.failure == nil && p.Err() == nil {
 				a.Begin([]string{step})
 			}
 		}
-		if wrapUp(facts.Release); context != nil {
+		beginCleanup(facts.Release)
+		if context != nil {
 			context.Release()
 		}
-		wrapUp(facts.Exit)
+		beginCleanup(facts.Exit)
 	})
-	// A crash after a failed call only follows from that.
-	if fault != nil && (a.failure == nil || a.failure.Call == "" || fault.Hung()) {
+	// A crash after a failed call is only a consequence of it. A hang always counts.
+	callFailed := a.failure != nil && a.failure.Call != ""
+	if fault != nil && (!callFailed || fault.Hung()) {
 		a.failure = new(fault.Outcome())
 	}
 	if a.failure != nil {
@@ -109,13 +112,13 @@ func mayBeCompiling(call cl.Call, device cl.Properties) bool {
 
 // deadlineOf gives up sooner on a compile that can be tried again smaller.
 func (r *Runner) deadlineOf(call cl.Call, s probe.Subject, suspects []string) time.Duration {
-	const patience = 30 * time.Second
+	const shortestCompileDeadline = 30 * time.Second
 	deadline := r.kernelDeadline(s.Platform)
 	switch {
 	case call.Function == cl.Exiting:
 		return r.listingDeadline(call)
 	case len(suspects) > 1 && mayBeCompiling(call, s.Device):
-		return max(deadline/4, min(deadline, patience))
+		return max(deadline/4, min(deadline, shortestCompileDeadline))
 	}
 	return deadline
 }
@@ -130,13 +133,16 @@ func openContext(s probe.Subject, p cl.Process) (*cl.Context, error) {
 	platforms, err := library.Platforms()
 	// ocl-icd sorts platforms by their devices, so a private cache that revives one moves the others.
 	for i := range platforms {
-		devices, failure := platforms[(s.Position.Platform+i)%len(platforms)].Devices(s.Device.Type() == cl.Custom)
-		if err = cmp.Or(err, failure); s.Position.Device >= len(devices) {
+		platform := platforms[(s.Position.Platform+i)%len(platforms)]
+		devices, failure := platform.Devices(s.Device.Type() == cl.Custom)
+		err = cmp.Or(err, failure)
+		if s.Position.Device >= len(devices) {
 			continue
 		}
 		// Going by the name also keeps another device from slipping past a veto.
 		device, answers := devices[s.Position.Device], newAnswers()
-		if ask(answers, device.Query, cl.DeviceQueries(cl.Identity), nil) && answers.Properties.Name() == s.Device.Name() {
+		survived := ask(answers, device.Query, cl.DeviceQueries(cl.Identity), nil)
+		if survived && answers.Properties.Name() == s.Device.Name() {
 			return device.NewContext()
 		}
 	}

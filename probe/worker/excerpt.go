@@ -12,7 +12,8 @@ const excerptHalf = 8 << 10
 
 func (e *excerpt) Write(data []byte) (int, error) {
 	room := min(len(data), excerptHalf-len(e.head))
-	e.head, e.tail = append(e.head, data[:room]...), append(e.tail, data[room:]...)
+	e.head = append(e.head, data[:room]...)
+	e.tail = append(e.tail, data[room:]...)
 	if extra := len(e.tail) - excerptHalf; extra > 0 {
 		e.tail, e.cut = e.tail[extra:], true
 	}

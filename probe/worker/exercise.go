@@ -29,7 +29,9 @@ type exercise struct {
 
 // Exercise runs the probes that wanted selects and returns their outcomes. They
 // share one worker and one build, and are split only to locate a failure.
-func (r *Runner) Exercise(ctx context.Context, s probe.Subject, wanted func(probe string) bool) ([]facts.Outcome, *battery.WorkGroup) {
+func (r *Runner) Exercise(
+	ctx context.Context, s probe.Subject, wanted func(probe string) bool,
+) ([]facts.Outcome, *battery.WorkGroup) {
 	e := exercise{Runner: r, ctx: ctx, subject: s, outcomes: map[string]facts.Outcome{}}
 	e.mostPieces = r.compilerOf(s.Platform).MostPieces
 	var pending []string
@@ -38,7 +40,7 @@ func (r *Runner) Exercise(ctx context.Context, s probe.Subject, wanted func(prob
 			continue
 		}
 		e.cases = append(e.cases, c)
-		if reason := cmp.Or(r.obstacle(s, c), c.Unsupported); reason != "" {
+		if reason := cmp.Or(r.whySkipped(s, c), c.Unsupported); reason != "" {
 			e.outcomes[c.Name] = facts.Outcome{Result: facts.Skipped, Detail: reason}
 		} else {
 			pending = append(pending, c.Name)
@@ -48,11 +50,13 @@ func (r *Runner) Exercise(ctx context.Context, s probe.Subject, wanted func(prob
 	return e.byProbe(), e.workGroup
 }
 
-func (r *Runner) obstacle(s probe.Subject, c battery.Case) string {
+// whySkipped is why a case must not or cannot run on a device, or "".
+func (r *Runner) whySkipped(s probe.Subject, c battery.Case) string {
 	if s.Device.Unavailable() {
 		return "the device says that it is not available"
 	}
-	if reason := facts.Forbidden(r.Vetoes, s.Platform, s.Device, facts.Launch); reason != "" || c.Name == battery.Context {
+	reason := facts.Forbidden(r.Vetoes, s.Platform, s.Device, facts.Launch)
+	if reason != "" || c.Name == battery.Context {
 		return reason
 	}
 	return r.NoCompiler(s) // an FPGA has no buffers either, until it is programmed
@@ -77,7 +81,7 @@ func (e *exercise) try(names []string) {
 	for names = e.untried(names); len(names) > 0 && e.abandoned == ""; names = e.untried(names) {
 		a := e.runCases(names)
 		e.workGroup = cmp.Or(a.workGroup, e.workGroup)
-		wrong := setback{job: names, outcomes: map[string]facts.Outcome{}}
+		wrong := failedCases{job: names, outcomes: map[string]facts.Outcome{}}
 		for _, outcome := range a.done {
 			if outcome.Bad() && !outcome.Intermittent() {
 				wrong.add(outcome.Probe, outcome)
@@ -97,16 +101,16 @@ func (e *exercise) try(names []string) {
 			e.locate(wrong)
 		}
 		if a.failure != nil && !hung && e.abandoned == "" {
-			stop := setback{job: names, outcomes: map[string]facts.Outcome{}}
+			stopped := failedCases{job: names, outcomes: map[string]facts.Outcome{}}
 			for _, name := range a.suspects {
-				stop.add(name, *a.failure)
+				stopped.add(name, *a.failure)
 			}
-			e.locate(stop)
+			e.locate(stopped)
 		}
 	}
 }
 
-// afterHang packs less if that may help, and otherwise leaves the device alone.
+// afterHang puts fewer pieces into each kernel if the compiler may only be slow, and otherwise abandons the device.
 func (e *exercise) afterHang(suspects []string, hang facts.Outcome) {
 	const fewPieces = 8
 	slow := len(suspects) > 1 && mayBeCompiling(hang.Fault.Call, e.subject.Device) && !hang.Fault.Unkillable
@@ -116,13 +120,13 @@ func (e *exercise) afterHang(suspects []string, hang facts.Outcome) {
 	case slow && e.mostPieces != 1:
 		e.mostPieces = 1
 	default:
-		e.outcomes[standIn(suspects)] = hang
+		e.outcomes[failureName(suspects)] = hang
 		e.abandoned = "the device is left alone after " + hang.Detail
 	}
 }
 
-// standIn is the name under which a failure of the cases is recorded.
-func standIn(cases []string) string {
+// failureName is the name under which a failure of the cases is recorded.
+func failureName(cases []string) string {
 	if len(cases) == 1 {
 		return cases[0]
 	}
@@ -147,7 +151,8 @@ func (e *exercise) byProbe() []facts.Outcome {
 			kind := failure{c.Probe, outcome.Gravity()}
 			widths[kind] = append(widths[kind], c.Vector)
 		}
-		switch last := len(probes) - 1; {
+		last := len(probes) - 1
+		switch {
 		case last < 0 || probes[last].Probe != c.Probe:
 			probes = append(probes, outcome)
 		case outcome.Graver(probes[last]):

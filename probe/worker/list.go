@@ -19,7 +19,7 @@ func (r *Runner) List(ctx context.Context, load probe.Load, depth cl.Depth) (fac
 	var avoid []string
 	var printed string
 	for {
-		l := r.listSteadily(ctx, load, lister{depth: depth, vetoes: r.Vetoes, avoid: avoid})
+		l := r.listWithRetries(ctx, load, lister{depth: depth, vetoes: r.Vetoes, avoid: avoid})
 		if l.fault != nil || len(faults) == 0 {
 			printed = l.Output
 		}
@@ -38,8 +38,8 @@ func (r *Runner) List(ctx context.Context, load probe.Load, depth cl.Depth) (fac
 	}
 }
 
-// listSteadily tries a listing that crashes again, and returns one that does not if there is any.
-func (r *Runner) listSteadily(ctx context.Context, load probe.Load, job lister) lister {
+// listWithRetries tries a listing that crashes again, and returns one that does not if there is any.
+func (r *Runner) listWithRetries(ctx context.Context, load probe.Load, job lister) lister {
 	first := r.listOnce(ctx, load, job)
 	if first.fault == nil || first.fault.Hung() {
 		return first
@@ -89,11 +89,13 @@ type lister struct {
 
 func (l *lister) list(p cl.Process, load probe.Load) {
 	var library *cl.Library
-	if library, l.Listing = open(load, p); library == nil {
+	library, l.Listing = open(load, p)
+	if library == nil {
 		return
 	}
 	handles, err := library.Platforms()
-	l.NoEntry, l.Status = errors.Is(err, cl.ErrNoEntry), cl.StatusOf(err)
+	l.NoEntry = errors.Is(err, cl.ErrNoEntry)
+	l.Status = cl.StatusOf(err)
 	if load.Role == cl.API {
 		l.LoaderVersion = library.LoaderVersion()
 	}
@@ -107,7 +109,8 @@ func (l *lister) list(p cl.Process, load probe.Load) {
 			return
 		}
 		l.platforms = append(l.platforms, platform)
-		found, err := handle.Devices(platform.Properties.Version() >= 12)
+		const openCL12 = 12 // the first version with custom devices
+		found, err := handle.Devices(platform.Properties.Version() >= openCL12)
 		platform.Status = cl.StatusOf(err)
 		for _, handle := range found {
 			device := &facts.DeviceRecord{Answers: newAnswers()}
@@ -120,11 +123,12 @@ func (l *lister) list(p cl.Process, load probe.Load) {
 			}
 		}
 	}
-	for _, ask := range later {
-		ask()
+	for _, query := range later {
+		query()
 	}
 }
 
+// mayTouch reports whether the vetoes allow queries that can reach a platform's hardware.
 func (l *lister) mayTouch(platform *facts.Platform) bool {
 	if len(l.vetoes) > 0 && platform.Properties.Name() == "" { // it could be one that a veto is meant for
 		return false

@@ -13,22 +13,23 @@ import (
 // mostTries is how often in a row something must fail to count as always failing.
 const mostTries = 3
 
-// setback is cases that did not pass in one worker, before anything is blamed for it.
-type setback struct {
+// failedCases are those that did not pass in one worker, before it is known which of them is at fault.
+type failedCases struct {
 	// job is all that the worker was to run.
 	job      []string
 	suspects []string
 	outcomes map[string]facts.Outcome
 }
 
-func (s *setback) add(name string, outcome facts.Outcome) {
-	s.suspects, s.outcomes[name] = append(s.suspects, name), outcome
+func (s *failedCases) add(name string, outcome facts.Outcome) {
+	s.suspects = append(s.suspects, name)
+	s.outcomes[name] = outcome
 }
 
-func (s *setback) first() facts.Outcome { return s.outcomes[s.suspects[0]] }
+func (s *failedCases) first() facts.Outcome { return s.outcomes[s.suspects[0]] }
 
-// in reports whether an attempt met the setback again.
-func (s *setback) in(a *attempt) bool {
+// recursIn reports whether one of the suspects failed in another attempt too.
+func (s *failedCases) recursIn(a *attempt) bool {
 	suspected := func(name string) bool { return slices.Contains(s.suspects, name) }
 	if a.failure != nil && slices.ContainsFunc(a.suspects, suspected) {
 		return true
@@ -36,28 +37,33 @@ func (s *setback) in(a *attempt) bool {
 	return slices.ContainsFunc(a.done, func(o facts.Outcome) bool { return o.Bad() && suspected(o.Probe) })
 }
 
-// foundations come first in their worker, and nothing after them can pass without them.
-var foundations = map[string]string{battery.Context: "no context could be created", battery.Fresh: "the simplest kernel fails"}
+// prerequisites come first in their worker, and nothing after them can pass without them.
+// Each has the reason for skipping the rest.
+var prerequisites = map[string]string{
+	battery.Context: "no context could be created",
+	battery.Fresh:   "the simplest kernel fails",
+}
 
-// locate finds which of the suspects a setback belongs to, and records that.
-func (e *exercise) locate(s setback) {
+// locate finds which of the suspects is at fault, and records that.
+func (e *exercise) locate(s failedCases) {
 	name := s.suspects[0]
 	switch {
 	case e.abandoned != "":
-		e.blame(s)
-	case foundations[name] != "":
+		e.recordAsIs(s)
+	case prerequisites[name] != "":
 		s.job = s.suspects
 		e.confirm(s)
 		if e.outcomes[name].Steady() {
-			e.abandoned = cmp.Or(e.abandoned, foundations[name])
+			e.abandoned = cmp.Or(e.abandoned, prerequisites[name])
 		}
 	case len(s.job) == 1 || name == facts.Release || name == facts.Exit:
 		e.confirm(s)
 	default:
 		e.narrow(s)
 	}
-	// Failing all over the place, it would seem to have faults that it does not have.
-	if e.intermittentFailures() > 2 {
+	// A device that fails at random would seem to have faults that it does not have.
+	const mostIntermittent = 2
+	if e.intermittentFailures() > mostIntermittent {
 		e.abandoned = cmp.Or(e.abandoned, "the device fails now and then")
 	}
 }
@@ -69,8 +75,8 @@ func (e *exercise) intermittentFailures() (count int) {
 	return count
 }
 
-// blame takes a setback as it stands.
-func (e *exercise) blame(s setback) {
+// recordAsIs records the suspects' outcomes with no further try.
+func (e *exercise) recordAsIs(s failedCases) {
 	for _, name := range e.untried(s.suspects) {
 		outcome := s.outcomes[name]
 		if len(s.suspects) > 1 && !outcome.Completed {
@@ -80,8 +86,8 @@ func (e *exercise) blame(s setback) {
 	}
 }
 
-// repeat runs a setback's job again, and returns its outcome with the count if it does not always fail.
-func (e *exercise) repeat(s setback) facts.Outcome {
+// repeat runs the job again, and returns its outcome with the count if it does not always fail.
+func (e *exercise) repeat(s failedCases) facts.Outcome {
 	failures := 1
 	for tries := 2; tries <= mostTries; tries++ {
 		a := e.runCases(s.job)
@@ -89,7 +95,7 @@ func (e *exercise) repeat(s setback) facts.Outcome {
 			e.abandoned = "the device is left alone after " + a.failure.Detail
 			return *a.failure
 		}
-		if !s.in(a) {
+		if !s.recursIn(a) {
 			return s.first().Counted(failures, tries)
 		}
 		failures++
@@ -97,8 +103,8 @@ func (e *exercise) repeat(s setback) facts.Outcome {
 	return s.first()
 }
 
-// confirm is for a setback that cannot be made any smaller.
-func (e *exercise) confirm(s setback) {
+// confirm repeats a failure that cannot be narrowed any further, and records it.
+func (e *exercise) confirm(s failedCases) {
 	name, outcome := s.suspects[0], e.repeat(s)
 	if outcome.Intermittent() && outcome.FromOutside() { // and without that, it passed
 		outcome = facts.Outcome{Result: facts.Passed}
@@ -109,10 +115,11 @@ func (e *exercise) confirm(s setback) {
 	e.outcomes[name] = outcome
 }
 
-// narrow tries the suspects again in smaller company.
-func (e *exercise) narrow(s setback) {
+// narrow tries the suspects again in smaller groups.
+func (e *exercise) narrow(s failedCases) {
 	const mostNarrowed = 2 // enough to show a pattern; each costs five builds
-	if last := s.suspects[len(s.suspects)-1]; !strings.HasPrefix(last, "buffer.") && last != battery.Repeat {
+	last := s.suspects[len(s.suspects)-1]
+	if !strings.HasPrefix(last, "buffer.") && last != battery.Repeat {
 		e.try([]string{battery.Simplest})
 	}
 	// Where only values are wrong, it is still worth knowing what builds and launches.
@@ -122,37 +129,42 @@ func (e *exercise) narrow(s setback) {
 		e.abandoned = cmp.Or(e.abandoned, "the simplest kernel fails")
 		return
 	case s.first().Completed:
-		e.blame(s)
+		e.recordAsIs(s)
 		return
 	}
 
 	suspects := e.untried(s.suspects)
 	if len(suspects) > 1 && e.caseOf(suspects[0]).Probe == e.caseOf(suspects[len(suspects)-1]).Probe {
-		if e.narrowed++; e.narrowed > mostNarrowed {
-			e.blame(s)
+		e.narrowed++
+		if e.narrowed > mostNarrowed {
+			e.recordAsIs(s)
 			return
 		}
 	}
 	for _, part := range split(suspects) {
 		e.try(part)
 	}
-	if !slices.ContainsFunc(s.suspects, func(name string) bool { return e.outcomes[name].Result != facts.Passed }) {
+	allPassed := !slices.ContainsFunc(s.suspects, func(name string) bool {
+		return e.outcomes[name].Result != facts.Passed
+	})
+	if allPassed {
 		e.explainTogether(s)
 	}
 }
 
-// explainTogether is for a setback that none of its suspects has in smaller company.
-func (e *exercise) explainTogether(s setback) {
+// explainTogether records a failure that none of its suspects has in a smaller group.
+func (e *exercise) explainTogether(s failedCases) {
 	if e.outcomes[facts.Combined].Steady() || s.first().FromOutside() {
 		return
 	}
 	outcome := e.repeat(s)
 	if outcome.Intermittent() {
-		e.outcomes[standIn(s.suspects)] = outcome.Counted(outcome.Failures, outcome.Tries+1) // the parts were a try too
+		tries := outcome.Tries + 1 // the smaller groups were a try too
+		e.outcomes[failureName(s.suspects)] = outcome.Counted(outcome.Failures, tries)
 		return
 	}
 	// A refusal of the same kernel in a worker of its own only means that it was too large.
-	if outcome.Call != "" && e.abandoned == "" && s.in(e.runCases(s.suspects)) {
+	if outcome.Call != "" && e.abandoned == "" && s.recursIn(e.runCases(s.suspects)) {
 		return
 	}
 	who := s.suspects[0]
@@ -180,7 +192,8 @@ func split(names []string) [][]string {
 			words := strings.Split(name, ".")
 			key := strings.Join(words[:min(depth, len(words))], ".")
 			if _, seen := index[key]; !seen {
-				index[key], parts = len(parts), append(parts, nil)
+				index[key] = len(parts)
+				parts = append(parts, nil)
 			}
 			parts[index[key]] = append(parts[index[key]], name)
 		}

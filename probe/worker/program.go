@@ -55,7 +55,8 @@ func buildSource(p facts.Program, context *cl.Context, device cl.Properties, a *
 		return nil, err
 	}
 	err = program.Build(p.Options)
-	if a.Compiled(program.Log()); err != nil {
+	a.Compiled(program.Log())
+	if err != nil {
 		return nil, err
 	}
 	a.Begin([]string{facts.CreatingKernels})
@@ -67,7 +68,8 @@ func buildSource(p facts.Program, context *cl.Context, device cl.Properties, a *
 		found.Name, _ = kernel.Name()
 		found.WorkGroupSize, _ = kernel.WorkGroupSize()
 		found.LocalMemory, _ = kernel.LocalMemory()
-		if device.Version() >= 11 {
+		const openCL11 = 11 // the first version with this query
+		if device.Version() >= openCL11 {
 			found.PreferredMultiple, _ = kernel.PreferredMultiple()
 		}
 		all = append(all, found)
@@ -87,7 +89,8 @@ func loadBinary(p facts.Program, context *cl.Context, a *attempt) (created []fac
 	a.Begin([]string{facts.CreatingKernels})
 	kernels := map[string]cl.Kernel{}
 	for _, name := range p.Kernels {
-		if kernels[name], err = program.Kernel(name); err != nil {
+		kernels[name], err = program.Kernel(name)
+		if err != nil {
 			return created, fmt.Errorf("kernel %s: %w", name, err)
 		}
 		created = append(created, facts.Kernel{Name: name})

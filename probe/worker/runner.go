@@ -81,7 +81,7 @@ func (r *Runner) prepare(load probe.Load, scratch string) ([]string, error) {
 	for _, name := range load.Scratch {
 		set[name] = scratch
 	}
-	if strings.HasPrefix(scratch, os.TempDir()) { // an unusable TMPDIR is a fault to keep
+	if strings.HasPrefix(scratch, os.TempDir()) { // otherwise TMPDIR is unusable, and the driver must meet that fault
 		set["TMPDIR"] = scratch
 	}
 	var failures []error
@@ -90,7 +90,8 @@ func (r *Runner) prepare(load probe.Load, scratch string) ([]string, error) {
 	}
 	if load.Drivers != nil {
 		folder := scratch + "/vendors/" // old loaders need the slash
-		set["OCL_ICD_VENDORS"], unset = folder, append(slices.Clone(unset), "OCL_ICD_FILENAMES")
+		set["OCL_ICD_VENDORS"] = folder
+		unset = append(slices.Clone(unset), "OCL_ICD_FILENAMES")
 		failures = append(failures, os.Mkdir(folder, 0o700))
 		for i, driver := range load.Drivers {
 			failures = append(failures, os.WriteFile(fmt.Sprint(folder, i, ".icd"), []byte(driver+"\n"), 0o600))
@@ -99,9 +100,9 @@ func (r *Runner) prepare(load probe.Load, scratch string) ([]string, error) {
 	return process.Environment(r.Env, set, unset), errors.Join(failures...)
 }
 
-// borrowed lists the variables that would have root's drivers write into a
+// borrowedVariables lists the variables that would have root's drivers write into a
 // user's folders, as they do under `sudo -E`.
-func (r *Runner) borrowed() []string {
+func (r *Runner) borrowedVariables() []string {
 	return slices.DeleteFunc(append([]string{"HOME"}, r.CacheVariables...), func(name string) bool {
 		return !host.Borrowed(r.Env[name])
 	})
@@ -112,10 +113,11 @@ func (r *Runner) borrowed() []string {
 func (r *Runner) run(
 	ctx context.Context, load probe.Load, deadline func(cl.Call) time.Duration, job func(cl.Process),
 ) (*facts.Fault, string) {
-	if stopped := ctx.Err() != nil || r.Err() != nil; stopped {
+	stopped := ctx.Err() != nil || r.Err() != nil
+	if stopped {
 		return nil, ""
 	}
-	load.Scratch = slices.Concat(load.Scratch, r.borrowed())
+	load.Scratch = slices.Concat(load.Scratch, r.borrowedVariables())
 	scratch := NewScratch(load.Scratch...)
 	env, err := r.prepare(load, scratch)
 	var w *worker
@@ -123,7 +125,7 @@ func (r *Runner) run(
 		w, err = start(ctx, env, scratch)
 	}
 	if err != nil {
-		r.fail(errors.Join(unstarted(err), os.RemoveAll(scratch)))
+		r.fail(errors.Join(startError(err), os.RemoveAll(scratch)))
 		return nil, ""
 	}
 	w.deadline = deadline
@@ -132,12 +134,12 @@ func (r *Runner) run(
 
 	fault, isFault := errors.AsType[*facts.Fault](w.err)
 	if !isFault && !errors.Is(w.err, errExited) && ctx.Err() == nil {
-		r.fail(unstarted(w.err))
+		r.fail(startError(w.err))
 	}
 	return fault, w.printed.String()
 }
 
-func unstarted(err error) error {
+func startError(err error) error {
 	if errors.Is(err, syscall.EAGAIN) {
 		return errors.New("the limit on processes (ulimit -u, or a cgroup's pids.max) leaves no room for cldoctor's own\n" +
 			"That says nothing about OpenCL. Raise the limit, and try again")

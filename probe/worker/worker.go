@@ -41,7 +41,7 @@ type worker struct {
 	calls               int
 	output, temporaries stream
 	printed             excerpt
-	made                bytes.Buffer
+	temporaryPaths      bytes.Buffer
 
 	call  cl.Call
 	clock process.Stopwatch
@@ -78,14 +78,15 @@ func (s *stream) close() {
 // start starts a worker. scratch is a folder to remove when it has gone, or "".
 func start(ctx context.Context, env []string, scratch string) (*worker, error) {
 	var output, temporaries [2]int
-	nothing, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	devNull, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: os.DevNull, Err: err}
 	}
-	defer unix.Close(nothing)
+	defer unix.Close(devNull)
 	calls, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err = cmp.Or(err, unix.Pipe2(output[:], unix.O_CLOEXEC), unix.Pipe2(temporaries[:], unix.O_CLOEXEC)); err != nil {
-		return nil, err // and the command ends
+	err = cmp.Or(err, unix.Pipe2(output[:], unix.O_CLOEXEC), unix.Pipe2(temporaries[:], unix.O_CLOEXEC))
+	if err != nil {
+		return nil, err // no need to close anything, since the command ends
 	}
 	for _, ends := range [][2]int{calls, output, temporaries} {
 		_ = unix.SetNonblock(ends[0], true) // cannot fail on an open descriptor
@@ -93,10 +94,13 @@ func start(ctx context.Context, env []string, scratch string) (*worker, error) {
 	}
 
 	w := &worker{ctx: ctx, calls: calls[0], call: cl.Call{Function: "start-up"}}
-	w.output, w.temporaries = stream{output[0], &w.printed}, stream{temporaries[0], &w.made}
+	w.output = stream{fd: output[0], to: &w.printed}
+	w.temporaries = stream{fd: temporaries[0], to: &w.temporaryPaths}
 	w.process, err = process.Start(process.Spec{
-		Command: []string{process.Self(), "worker"}, Env: append(env, C.WORKER_VARIABLE+"=1"), Folder: scratch,
-		Files: []int{0: nothing, 1: output[1], 2: output[1], C.CALLS_FD: calls[1], C.TEMPORARIES_FD: temporaries[1]},
+		Command: []string{process.Self(), "worker"},
+		Env:     append(env, C.WORKER_VARIABLE+"=1"),
+		Folder:  scratch,
+		Files:   []int{0: devNull, 1: output[1], 2: output[1], C.CALLS_FD: calls[1], C.TEMPORARIES_FD: temporaries[1]},
 	})
 	return w, err
 }
@@ -150,7 +154,7 @@ func (w *worker) transfer(data []byte, direction int16) {
 			data = data[n:]
 		case errors.Is(err, unix.EAGAIN):
 			w.await(unix.PollFd{Fd: int32(w.calls), Events: direction})
-		default: // it is on its way out
+		default: // the socket is closed, so wait for the worker's end
 			w.await(unix.PollFd{Fd: -1})
 		}
 	}
@@ -163,7 +167,10 @@ func (w *worker) await(socket unix.PollFd) {
 		waited := w.clock.Elapsed()
 		ready := []unix.PollFd{socket, readable(w.process.Ending()), readable(w.output.fd), readable(w.temporaries.fd)}
 		_, _ = unix.Poll(ready, int(process.Tick.Milliseconds())) // after a signal nothing is ready
-		if ready[2].Revents|ready[3].Revents != 0 {
+		socketReady := ready[0].Revents != 0
+		ended := ready[1].Revents != 0
+		pipeReady := ready[2].Revents != 0 || ready[3].Revents != 0
+		if pipeReady {
 			w.output.drain()
 			w.temporaries.drain()
 		}
@@ -171,14 +178,18 @@ func (w *worker) await(socket unix.PollFd) {
 		case w.ctx.Err() != nil:
 			w.process.Kill()
 			w.err = context.Cause(w.ctx)
-		case ready[0].Revents != 0:
+		case socketReady:
 			return
-		case ready[1].Revents != 0:
-			w.err = w.death()
+		case ended:
+			w.err = w.exitCause()
 		case waited >= w.deadline(w.call):
 			w.process.Kill()
 			_, err := w.process.Wait()
-			w.err = &facts.Fault{Call: w.call, Waited: w.deadline(w.call).Seconds(), Unkillable: errors.Is(err, process.ErrUnkillable)}
+			w.err = &facts.Fault{
+				Call:       w.call,
+				Waited:     w.deadline(w.call).Seconds(),
+				Unkillable: errors.Is(err, process.ErrUnkillable),
+			}
 		}
 	}
 }
@@ -186,7 +197,7 @@ func (w *worker) await(socket unix.PollFd) {
 // errExited is the end of a worker that was asked to exit, and did.
 var errExited = errors.New("the worker has exited")
 
-func (w *worker) death() error {
+func (w *worker) exitCause() error {
 	status, err := w.process.Wait()
 	switch {
 	case err != nil:
@@ -210,7 +221,7 @@ func (w *worker) end() {
 	_ = unix.Close(w.calls)
 
 	// After a proper exit, a file with contents is one that the driver meant to keep.
-	for path := range strings.SplitSeq(w.made.String(), "\x00") {
+	for path := range strings.SplitSeq(w.temporaryPaths.String(), "\x00") {
 		info, err := os.Lstat(path)
 		if err == nil && filepath.IsAbs(path) && (info.Size() == 0 || !errors.Is(w.err, errExited)) {
 			_ = os.Remove(path)

@@ -17,7 +17,8 @@ import (
 // Real workers on a driver that computes nothing need no root and no OpenCL.
 func TestVetoesKeepCallsFromADriver(t *testing.T) {
 	library := filepath.Join(t.TempDir(), "libidle.so")
-	if output, err := exec.Command("cc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", library, "testdata/idle.c").CombinedOutput(); err != nil {
+	compiler := exec.Command("cc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", library, "testdata/idle.c")
+	if output, err := compiler.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	for _, c := range []struct {
