@@ -10,12 +10,18 @@ import (
 	"cldoctor/probe/facts"
 )
 
-func subject(d facts.Device, load Load) Subject {
-	return Subject{load, Position{d.Platform.Index, d.Index}, d.Platform.Properties, d.Properties}
+func newSubject(d facts.Device, load Load) Subject {
+	return Subject{
+		Load:     load,
+		Position: Position{Platform: d.Platform.Index, Device: d.Index},
+		Platform: d.Platform.Properties,
+		Device:   d.Properties,
+	}
 }
 
+// alone reaches a device through its own driver, with no other driver loaded.
 func (m *Machine) alone(d facts.Device) Subject {
-	return subject(d, m.loadAlone(m.Driver(d.Platform.Driver)))
+	return newSubject(d, m.loadAlone(m.Driver(d.Platform.Driver)))
 }
 
 // Selected lists the devices that the plan is about.
@@ -28,19 +34,19 @@ func (m *Machine) Selected() []facts.Device {
 func (m *Machine) Exercise() {
 	var runs []*deviceRun
 	for _, d := range m.Selected() {
-		if reason := m.leftAlone(d); reason != "" {
+		if reason := m.whySkipped(d); reason != "" {
 			d.Probes = []facts.Outcome{{Probe: battery.Fresh, Result: facts.Skipped, Detail: reason}}
 			continue
 		}
-		first := !slices.ContainsFunc(runs, func(r *deviceRun) bool { return r.Platform == d.Platform })
-		runs = append(runs, &deviceRun{Device: d, throughLoader: first})
+		firstOfPlatform := !slices.ContainsFunc(runs, func(r *deviceRun) bool { return r.Platform == d.Platform })
+		runs = append(runs, &deviceRun{Device: d, throughLoader: firstOfPlatform})
 	}
 
 	// A loader opens every driver, so where there is a GPU its workers take turns.
 	anyGPU := slices.ContainsFunc(m.Listed(), func(d facts.Device) bool { return !d.Properties.OnHost() })
 	var tasks []func()
 	if anyGPU {
-		tasks = append(tasks, func() { m.takeTurns(runs) })
+		tasks = append(tasks, func() { m.runSerialized(runs) })
 	}
 	for _, r := range runs {
 		if r.Properties.OnHost() {
@@ -50,7 +56,7 @@ func (m *Machine) Exercise() {
 			tasks = append(tasks, func() { m.runFresh(r) })
 		}
 	}
-	m.sideBySide(tasks...)
+	m.inParallel(tasks...)
 	for _, r := range runs {
 		r.Probes = merge(r.fresh, r.rest)
 	}
@@ -67,8 +73,8 @@ func (m *Machine) runRest(r *deviceRun) {
 	r.rest, r.WorkGroup = m.battery(m.alone(r.Device), m.live.Wants)
 }
 
-// takeTurns keeps to one worker on a GPU at a time.
-func (m *Machine) takeTurns(runs []*deviceRun) {
+// runSerialized runs the tests that touch a GPU, with at most one worker on each GPU at a time.
+func (m *Machine) runSerialized(runs []*deviceRun) {
 	hung := false
 	for _, r := range runs {
 		if r.throughLoader {
@@ -79,19 +85,20 @@ func (m *Machine) takeTurns(runs []*deviceRun) {
 	}
 
 	gpus := slices.DeleteFunc(slices.Clone(runs), func(r *deviceRun) bool { return r.Properties.OnHost() })
-	located := !slices.ContainsFunc(gpus, func(r *deviceRun) bool { return r.Properties.PCIAddress() == "" })
-	lanes := map[string][]*deviceRun{}
+	// Two drivers can show the same GPU, and only its address reveals that. If one is missing, all share a queue.
+	allHaveAddress := !slices.ContainsFunc(gpus, func(r *deviceRun) bool { return r.Properties.PCIAddress() == "" })
+	queues := map[string][]*deviceRun{}
 	for _, r := range gpus {
-		lane := "" // two drivers can show one GPU, and only an address tells
-		if address := r.Properties.PCIAddress(); located {
-			lane = address[max(0, len(address)-len("00:00.0")):]
+		slot := ""
+		if allHaveAddress {
+			slot = withoutPCIDomain(r.Properties.PCIAddress())
 		}
-		lanes[lane] = append(lanes[lane], r)
+		queues[slot] = append(queues[slot], r)
 	}
 	var tasks []func()
-	for lane := range maps.Values(lanes) {
+	for queue := range maps.Values(queues) {
 		tasks = append(tasks, func() {
-			for _, r := range lane {
+			for _, r := range queue {
 				if r.fresh == nil {
 					m.runFresh(r)
 				}
@@ -101,10 +108,16 @@ func (m *Machine) takeTurns(runs []*deviceRun) {
 			}
 		})
 	}
-	m.sideBySide(tasks...)
+	m.inParallel(tasks...)
 }
 
-func (m *Machine) leftAlone(d facts.Device) string {
+// withoutPCIDomain keeps an address's bus, device and function.
+func withoutPCIDomain(address string) string {
+	return address[max(0, len(address)-len("00:00.0")):]
+}
+
+// whySkipped is why it is not safe to run anything on a device, or "".
+func (m *Machine) whySkipped(d facts.Device) string {
 	driver := m.Driver(d.Platform.Driver)
 	switch {
 	case driver != nil && driver.Hung():
@@ -133,18 +146,21 @@ func (m *Machine) fresh(s Subject, wanted func(string) bool) []facts.Outcome {
 	return outcomes
 }
 
+// runFresh tests the fresh kernel. If that fails through the loader, the driver is
+// tried alone too, to tell which of the two is at fault.
 func (m *Machine) runFresh(r *deviceRun) {
 	alone := m.alone(r.Device)
 	if !r.throughLoader || !r.Reachable() || alone.Library == m.Loader.Path {
 		r.fresh = m.fresh(alone, m.live.Wants)
 		return
 	}
-	together := subject(r.Device, m.loadTogether())
+	together := newSubject(r.Device, m.loadTogether())
 	together.Position.Platform, _ = strconv.Atoi(r.Platform.Number)
 	r.fresh = m.fresh(together, m.live.Wants)
 	if i := slices.IndexFunc(r.fresh, facts.Outcome.Steady); i >= 0 && !facts.AnyTimedOut(r.fresh) {
 		failure := r.fresh[i]
-		if r.fresh = m.fresh(alone, m.live.Wants); !slices.ContainsFunc(r.fresh, facts.Outcome.Bad) {
+		r.fresh = m.fresh(alone, m.live.Wants)
+		if !slices.ContainsFunc(r.fresh, facts.Outcome.Bad) {
 			failure.Probe = facts.ThroughLoader
 			r.fresh = append(r.fresh, failure)
 		}
@@ -162,7 +178,8 @@ func merge(first, second []facts.Outcome) []facts.Outcome {
 	}
 	all := slices.Clone(first)
 	for _, outcome := range second {
-		switch i := slices.IndexFunc(all, func(o facts.Outcome) bool { return o.Probe == outcome.Probe }); {
+		i := slices.IndexFunc(all, func(o facts.Outcome) bool { return o.Probe == outcome.Probe })
+		switch {
 		case i < 0:
 			all = append(all, outcome)
 		case !all[i].Bad() || outcome.Graver(all[i]):
@@ -175,8 +192,9 @@ func merge(first, second []facts.Outcome) []facts.Outcome {
 
 // TryProgram builds or loads a person's program on one device.
 func (m *Machine) TryProgram(d facts.Device, program facts.Program) {
-	if reason := m.leftAlone(d); reason != "" || d.Hung() {
-		d.Program = &facts.ProgramResult{Outcome: facts.Outcome{Probe: facts.Building, Result: facts.Skipped, Detail: cmp.Or(reason, "the device hung")}}
+	if reason := m.whySkipped(d); reason != "" || d.Hung() {
+		skipped := facts.Outcome{Probe: facts.Building, Result: facts.Skipped, Detail: cmp.Or(reason, "the device hung")}
+		d.Program = &facts.ProgramResult{Outcome: skipped}
 		return
 	}
 	s := m.alone(d)

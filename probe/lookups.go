@@ -69,6 +69,7 @@ func (m *Machine) extendAt(
 	return found
 }
 
+// where makes a pick function for extend.
 func where(fits func(string) bool) func(facts.Sample) []string {
 	return func(s facts.Sample) []string { return s.Where(fits) }
 }
@@ -88,11 +89,11 @@ func (m *Machine) Known(ask func()) bool {
 // Variable is one of the target's variables, and whether it is set at all.
 func (m *Machine) Variable(name string) (value string, set bool) {
 	switch {
-	case host.Matches(name, m.Lookups.Variables...):
+	case host.Matches(name, m.Lookups.Variables...): // already recorded
 	case m.live == nil:
 		m.Unknowns++
 	default:
-		m.record(name)
+		m.recordVariables(name)
 		m.Observations++
 	}
 	value, set = m.Host.Env[name]
@@ -105,8 +106,8 @@ func (m *Machine) Getenv(name string) string {
 	return value
 }
 
-// record copies the variables that match into the facts.
-func (m *Machine) record(patterns ...string) {
+// recordVariables copies the variables that match into the facts.
+func (m *Machine) recordVariables(patterns ...string) {
 	m.Lookups.Variables = append(m.Lookups.Variables, patterns...)
 	for name, value := range m.live.target.Environment() {
 		if host.Matches(name, patterns...) {
@@ -189,7 +190,7 @@ func (m *Machine) Workplace(folder string) host.Workplace {
 // KernelLog gives the latest kernel messages that contain one of the words.
 // Once drivers have been loaded, it has those that they caused too.
 func (m *Machine) KernelLog(words ...string) []string {
-	const most = 40
+	const mostLines = 40
 	if !m.Running() {
 		return nil
 	}
@@ -198,7 +199,7 @@ func (m *Machine) KernelLog(words ...string) []string {
 	}
 	search := func(l *live) (lines []string) {
 		for _, line := range slices.Backward(l.kernelLog()) {
-			if len(lines) < most && fits(line) && !slices.Contains(lines, line) {
+			if len(lines) < mostLines && fits(line) && !slices.Contains(lines, line) {
 				lines = append(lines, line)
 			}
 		}
@@ -206,11 +207,14 @@ func (m *Machine) KernelLog(words ...string) []string {
 		return lines
 	}
 	sample := &m.Lookups.After
-	if (m.live != nil && !m.live.driversLoaded) || (m.live == nil && !sample.Covers(words...)) {
+	driversYetToLoad := m.live != nil && !m.live.driversLoaded
+	notSavedAfter := m.live == nil && !sample.Covers(words...)
+	if driversYetToLoad || notSavedAfter {
 		sample = &m.Lookups.Before
 	}
 	return m.extend(sample, words, search, func(facts.Sample) []string {
-		return m.Lookups.Before.With(nil, m.Lookups.After.Found).Where(fits)
+		both := m.Lookups.Before.With(nil, m.Lookups.After.Found)
+		return both.Where(fits)
 	})
 }
 
@@ -250,7 +254,8 @@ func (m *Machine) Installed(names []string, folders ...string) []string {
 	search := func(l *live) []string { return l.linker.Find(names, slices.Concat(folders, l.LibraryFolders)) }
 	fits := func(path string) bool { return host.Matches(filepath.Base(path), names...) }
 	if m.live != nil && len(folders) > 0 { // an earlier search for these names did not look there
-		if more := m.Lookups.Installed.With(names, search(m.live)); len(more.Found) > len(m.Lookups.Installed.Found) {
+		more := m.Lookups.Installed.With(names, search(m.live))
+		if len(more.Found) > len(m.Lookups.Installed.Found) {
 			m.Lookups.Installed = more
 			m.Observations++
 		}

@@ -27,7 +27,7 @@ type Machine struct {
 	live *live
 }
 
-// live is what it takes to find out something new.
+// live is the access to a target that new observations need. A replayed Machine has none.
 type live struct {
 	ctx context.Context // a Machine lives for one command
 	Plan
@@ -75,11 +75,14 @@ func Look(ctx context.Context, target Target, plan Plan) (*Machine, error) {
 		Facts: &facts.Facts{Host: target.Describe(), Drivers: []*facts.Driver{}, Platforms: []*facts.Platform{}},
 		live:  l,
 	}
-	m.Host.Arch, m.Host.Env = arch.String(), map[string]string{}
-	m.record(plan.Variables...)
+	m.Host.Arch = arch.String()
+	m.Host.Env = map[string]string{}
+	m.recordVariables(plan.Variables...)
 	l.linker = library.NewLinker(l.root, arch, m.Host.Env)
-	if running, is := target.(Running); is {
-		l.running, l.workers, l.kernelLog = running, running.Workers(&l.Settings), sync.OnceValue(running.KernelLog)
+	if running, ok := target.(Running); ok {
+		l.running = running
+		l.workers = running.Workers(&l.Settings)
+		l.kernelLog = sync.OnceValue(running.KernelLog)
 		m.Hardware = l.root.Hardware(plan.Hardware)
 	}
 	m.findLoaders()
@@ -88,12 +91,14 @@ func Look(ctx context.Context, target Target, plan Plan) (*Machine, error) {
 
 // Forbid makes vetoes bind every worker from now on.
 func (m *Machine) Forbid(vetoes []facts.Veto) {
-	m.Vetoes, m.live.Settings.Vetoes = vetoes, vetoes
+	m.Vetoes = vetoes
+	m.live.Settings.Vetoes = vetoes
 }
 
 // DriversLoad says that drivers are about to run, so that the kernel log is read again afterwards.
 func (m *Machine) DriversLoad() {
-	m.live.driversLoaded, m.live.kernelLog = true, sync.OnceValue(m.live.running.KernelLog)
+	m.live.driversLoaded = true
+	m.live.kernelLog = sync.OnceValue(m.live.running.KernelLog)
 }
 
 // Err is why the facts cannot be trusted: the command was interrupted, or no worker could be started.
@@ -104,6 +109,7 @@ func (m *Machine) Err() error {
 	return m.live.workers.Err()
 }
 
+// archOf takes a system's architecture from the first of its usual files that is readable ELF.
 func archOf(root host.Root) (library.Arch, error) {
 	programs := []string{"/bin/sh", "/usr/bin/env", "/bin/busybox", "/sbin/init"}
 	if root == "" {
@@ -125,6 +131,7 @@ func archOf(root host.Root) (library.Arch, error) {
 // LoaderNames are the names that programs open, the usual one first.
 var LoaderNames = []string{"libOpenCL.so.1", "libOpenCL.so"}
 
+// findLoaders records the loader that programs get, the other loaders, and the registered drivers.
 func (m *Machine) findLoaders() {
 	l := m.live
 	var onPath []string
@@ -138,16 +145,18 @@ func (m *Machine) findLoaders() {
 	if l.Library != "" {
 		onPath = slices.Insert(onPath, 0, l.Library)
 	}
-	// In conda and on NixOS each program carries the path of its loader.
-	var carried []string
+	// In conda and on NixOS each program has the path of its loader built in.
+	var builtIn []string
 	if prefix := m.Host.Env["CONDA_PREFIX"]; strings.HasPrefix(prefix, "/") {
-		carried = l.root.Glob(prefix + "/lib/" + LoaderNames[0])
+		builtIn = l.root.Glob(prefix + "/lib/" + LoaderNames[0])
 	}
-	if slices.Contains(m.Host.OSLike, "nixos") && len(carried) == 0 {
-		carried = l.root.Glob("/nix/store/*-ocl-icd-*/lib/" + LoaderNames[0])
+	if slices.Contains(m.Host.OSLike, "nixos") && len(builtIn) == 0 {
+		builtIn = l.root.Glob("/nix/store/*-ocl-icd-*/lib/" + LoaderNames[0])
 	}
-	onPath = append(onPath, carried[:min(1, len(carried))]...)
-	if len(onPath) == 0 && m.Running() { // the dynamic linker has the last word
+	if len(builtIn) > 0 {
+		onPath = append(onPath, builtIn[0])
+	}
+	if len(onPath) == 0 && m.Running() { // the real dynamic linker may find what our search missed
 		if path := l.workers.Locate(l.ctx, LoaderNames[0]); path != "" {
 			onPath = []string{path}
 		}
@@ -166,7 +175,8 @@ func (m *Machine) findLoaders() {
 			continue
 		}
 		loader := icd.Identify(l.root, path).Read(l.root, l.linker, m.Host.Env)
-		seen[loader.Real], loader.OnPath = true, i < len(onPath)
+		seen[loader.Real] = true
+		loader.OnPath = i < len(onPath)
 		if i == 0 && loader.OnPath {
 			m.Loader = loader
 		} else {
@@ -178,6 +188,7 @@ func (m *Machine) findLoaders() {
 		m.Drivers = append(m.Drivers, &facts.Driver{Name: m.Loader.Path, Path: m.Loader.Path, Direct: true})
 	}
 	for _, entry := range m.Loader.Drivers() {
-		m.Drivers = append(m.Drivers, &facts.Driver{Name: strings.ToValidUTF8(string(entry.Name), "\uFFFD"), Source: entry.Source, Path: entry.Library})
+		name := strings.ToValidUTF8(string(entry.Name), "\uFFFD")
+		m.Drivers = append(m.Drivers, &facts.Driver{Name: name, Source: entry.Source, Path: entry.Library})
 	}
 }

@@ -36,7 +36,8 @@ func ReadSource(path, options string) (*facts.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	program := facts.Program{Source: strings.TrimPrefix(string(text), "\uFEFF"), Options: options + " -I " + folder}
+	const byteOrderMark = "\uFEFF"
+	program := facts.Program{Source: strings.TrimPrefix(string(text), byteOrderMark), Options: options + " -I " + folder}
 	if strings.ContainsAny(folder, " \t\n\"'\\") { // no way of quoting suits every compiler
 		program.Options, program.Folder = options+" -I .", folder
 	}

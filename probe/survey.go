@@ -14,15 +14,16 @@ import (
 	"cldoctor/probe/icd"
 )
 
-// sideBySide runs tasks at once, as far as cores, free memory and limits allow.
-func (m *Machine) sideBySide(tasks ...func()) {
+// inParallel runs tasks at once, as far as cores, free memory and limits allow.
+func (m *Machine) inParallel(tasks ...func()) {
 	const workerMemory = 400 << 20 // a compiler at work
-	width := 1
+	limit := 1
 	if len(tasks) > 1 && m.Host.Limits.Processes == 0 {
-		width = max(1, min(runtime.GOMAXPROCS(0), int(m.live.running.FreeMemory()/workerMemory)))
+		fitInMemory := int(m.live.running.FreeMemory() / workerMemory)
+		limit = max(1, min(runtime.GOMAXPROCS(0), fitInMemory))
 	}
 	var group errgroup.Group
-	group.SetLimit(width)
+	group.SetLimit(limit)
 	for _, task := range tasks {
 		group.Go(func() error { task(); return nil })
 	}
@@ -45,9 +46,10 @@ func (m *Machine) Glance(depth cl.Depth) {
 	m.DriversLoad()
 	if m.LoaderUsable() {
 		listing, platforms := m.live.workers.List(m.live.ctx, m.loadTogether(), depth)
-		if m.Together = &listing; len(listing.Faults) == 0 {
+		m.Together = &listing
+		if len(listing.Faults) == 0 {
 			m.Drivers = m.Drivers[:0]
-			m.number(platforms)
+			m.assignNumbers(platforms)
 			return
 		}
 	}
@@ -69,55 +71,71 @@ func (m *Machine) Survey(depth cl.Depth) {
 			}
 		})
 	}
-	m.sideBySide(tasks...)
+	m.inParallel(tasks...)
 	m.Platforms = append(m.Platforms, slices.Concat(found...)...)
 
+	anyHung := slices.ContainsFunc(m.Drivers, m.Hung) || (m.Together != nil && m.Together.Hung())
 	switch {
 	case m.Loader.Family == icd.Direct:
-		m.number(slices.Clone(m.Platforms))
-	case m.LoaderUsable() && !slices.ContainsFunc(m.Drivers, m.Hung) && (m.Together == nil || !m.Together.Hung()):
+		m.assignNumbers(slices.Clone(m.Platforms))
+	case m.LoaderUsable() && !anyHung:
 		listing, platforms := l.workers.List(l.ctx, m.loadTogether(), cl.Identity)
-		if slices.ContainsFunc(platforms, m.stranger) {
+		if slices.ContainsFunc(platforms, m.fromUnknownDriver) {
 			listing, platforms = l.workers.List(l.ctx, m.loadTogether(), depth)
 		}
-		if m.Together = &listing; !listing.Aborted {
-			m.number(platforms)
+		m.Together = &listing
+		if !listing.Aborted {
+			m.assignNumbers(platforms)
 		}
 	}
 }
 
-func alike(a, b *facts.Platform) bool {
+func samePlatform(a, b *facts.Platform) bool {
 	const version = "CL_PLATFORM_VERSION"
 	return a.Properties.Name() == b.Properties.Name() && a.Properties.Text(version) == b.Properties.Text(version)
 }
 
-// stranger reports whether the loader has a platform that none of the known drivers has.
-func (m *Machine) stranger(seen *facts.Platform) bool {
-	return !slices.ContainsFunc(m.Platforms, func(p *facts.Platform) bool { return p.Driver != m.Loader.Path && alike(p, seen) })
+func sameDeviceNames(a, b *facts.Platform) bool {
+	return slices.EqualFunc(a.Devices, b.Devices, func(x, y *facts.DeviceRecord) bool {
+		return x.Properties.Name() == y.Properties.Name()
+	})
 }
 
-// number gives platforms and devices the numbers that programs see, and that order.
-func (m *Machine) number(seen []*facts.Platform) {
+// fromUnknownDriver reports whether the loader has a platform that none of the known drivers has.
+func (m *Machine) fromUnknownDriver(seen *facts.Platform) bool {
+	return !slices.ContainsFunc(m.Platforms, func(p *facts.Platform) bool {
+		return p.Driver != m.Loader.Path && samePlatform(p, seen)
+	})
+}
+
+// assignNumbers gives platforms and devices the numbers that programs see, and sorts them in that order.
+func (m *Machine) assignNumbers(seen []*facts.Platform) {
 	numbered := []*facts.Platform{}
 	for number, visible := range seen {
-		free := func(p *facts.Platform) bool { return p.Number == "" && alike(p, visible) }
+		isCandidate := func(p *facts.Platform) bool { return p.Number == "" && samePlatform(p, visible) }
 		i := slices.IndexFunc(m.Platforms, func(p *facts.Platform) bool {
-			return free(p) && slices.EqualFunc(p.Devices, visible.Devices, func(a, b *facts.DeviceRecord) bool { return a.Properties.Name() == b.Properties.Name() })
+			return isCandidate(p) && sameDeviceNames(p, visible)
 		})
 		if i < 0 {
-			i = slices.IndexFunc(m.Platforms, free)
+			i = slices.IndexFunc(m.Platforms, isCandidate)
 		}
 		platform := visible
 		if i >= 0 {
 			platform = m.Platforms[i]
-		} else if platform.Driver = m.Loader.Path; !m.stranger(visible) {
-			continue // a driver that is registered twice
+		} else {
+			platform.Driver = m.Loader.Path
+			if !m.fromUnknownDriver(visible) {
+				continue // a driver that is registered twice
+			}
 		}
-		platform.Number, numbered = strconv.Itoa(number), append(numbered, platform)
-		for index, device := range platform.Devices[:min(len(platform.Devices), len(visible.Devices))] {
+		platform.Number = strconv.Itoa(number)
+		numbered = append(numbered, platform)
+		visibleDevices := min(len(platform.Devices), len(visible.Devices))
+		for index, device := range platform.Devices[:visibleDevices] {
 			device.Number = fmt.Sprint(number, ":", index)
 		}
 	}
-	numbered = append(numbered, slices.DeleteFunc(m.Platforms, func(p *facts.Platform) bool { return p.Number != "" })...)
+	unnumbered := slices.DeleteFunc(m.Platforms, func(p *facts.Platform) bool { return p.Number != "" })
+	numbered = append(numbered, unnumbered...)
 	m.Platforms = numbered
 }

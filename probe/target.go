@@ -86,7 +86,7 @@ type Settings struct {
 	Compilers []Compiler
 	// CacheVariables are those that move a driver's cache.
 	CacheVariables []string
-	// Progress hears of each step before it starts.
+	// Progress is called before each step.
 	Progress func(subject, step string)
 }
 

@@ -31,17 +31,17 @@ func (m *Machine) Try(change facts.Change) *facts.Trial {
 		m.Unknowns++
 		return trial
 	}
-	trial.Refused = m.objection(change)
+	trial.Refused = m.whyUnsafe(change)
 	if trial.Refused == "" {
-		m.carryOut(trial)
+		m.runTrial(trial)
 	}
 	m.Trials = append(m.Trials, trial)
 	m.Observations++
 	return trial
 }
 
-// objection is why a change is not safe to try, or "".
-func (m *Machine) objection(change facts.Change) string {
+// whyUnsafe is why a change is not safe to try, or "".
+func (m *Machine) whyUnsafe(change facts.Change) string {
 	const mostTrials = 96
 	if len(m.Trials) >= mostTrials {
 		return "too many trials"
@@ -99,25 +99,28 @@ func (m *Machine) loadFor(change facts.Change) Load {
 	files := change.Only
 	hasLoader := change.Loader != "" || (m.Loader.Path != "" && m.Loader.LoadsDrivers())
 	switch {
-	case change.Driver == "" || change.Driver == m.Loader.Path:
+	case change.Driver == "" || change.Driver == m.Loader.Path: // there is no driver to add
 	case !hasLoader:
 		load.Library, load.Role, load.Lazy = change.Driver, cl.ICD, true
 	default:
-		files = facts.Sample{Found: m.SoundDrivers()}.With(nil, append([]string{change.Driver}, change.Also...)).Found
+		added := append([]string{change.Driver}, change.Also...)
+		files = facts.Sample{Found: m.SoundDrivers()}.With(nil, added).Found // each only once
 	}
 
 	// Programs find the loader and most drivers by name, so another search path can give them other files, or none.
 	_, setsPath := change.Set[libraryPath]
 	newSearch := setsPath || slices.Contains(change.Unset, libraryPath)
 	name := filepath.Base(load.Library)
-	if found, _ := m.live.linker.Resolve(name, ""); newSearch && load.Role == cl.API && found == load.Library {
+	found, _ := m.live.linker.Resolve(name, "")
+	if newSearch && load.Role == cl.API && found == load.Library {
 		load.Library = name
 	}
 	if files != nil {
 		load.Drivers = []string{}
 	}
 	for _, file := range files {
-		if i := slices.IndexFunc(m.Drivers, func(d *facts.Driver) bool { return d.File() == file }); i >= 0 && newSearch {
+		i := slices.IndexFunc(m.Drivers, func(d *facts.Driver) bool { return d.File() == file })
+		if i >= 0 && newSearch {
 			file = m.Drivers[i].Name
 		}
 		load.Drivers = append(load.Drivers, file)
@@ -125,7 +128,8 @@ func (m *Machine) loadFor(change facts.Change) Load {
 	return load
 }
 
-func (m *Machine) carryOut(trial *facts.Trial) {
+// runTrial lists the devices under a trial's change, and tests the new ones and those that it names.
+func (m *Machine) runTrial(trial *facts.Trial) {
 	change, load := trial.Change, m.loadFor(trial.Change)
 	if load.Library == "" {
 		trial.Refused = "there is no loader to try it with"
@@ -148,9 +152,9 @@ func (m *Machine) carryOut(trial *facts.Trial) {
 		isNew := !slices.ContainsFunc(known, func(other facts.Device) bool { return other.Key == d.Key })
 		if (isNew && m.live.Selects(d)) || slices.Contains(change.Retest, d.Key) {
 			var rest []facts.Outcome
-			fresh := m.fresh(subject(d, load), wanted)
+			fresh := m.fresh(newSubject(d, load), wanted)
 			if !facts.AnyTimedOut(fresh) {
-				rest, d.WorkGroup = m.battery(subject(d, load), wanted)
+				rest, d.WorkGroup = m.battery(newSubject(d, load), wanted)
 			}
 			d.Probes = merge(fresh, rest)
 		}

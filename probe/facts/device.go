@@ -22,12 +22,13 @@ type Device struct {
 
 func devicesOf(platforms []*Platform, trial *Trial) []Device {
 	var devices []Device
-	alike := map[string]int{}
+	occurrences := map[string]int{}
 	for _, platform := range platforms {
 		for index, device := range platform.Devices {
 			name := platform.Properties.Name() + "/" + device.Properties.Name()
-			alike[name]++
-			devices = append(devices, Device{device, platform, fmt.Sprint(name, "#", alike[name]), trial, index})
+			occurrences[name]++
+			key := fmt.Sprint(name, "#", occurrences[name])
+			devices = append(devices, Device{DeviceRecord: device, Platform: platform, Key: key, Trial: trial, Index: index})
 		}
 	}
 	return devices

@@ -70,7 +70,8 @@ func (s Sample) With(sought, found []string) Sample {
 func union(first, second []string) []string {
 	all := slices.Clone(first)
 	for _, text := range second {
-		if text = strings.ToValidUTF8(text, "\uFFFD"); !slices.Contains(all, text) {
+		text = strings.ToValidUTF8(text, "\uFFFD")
+		if !slices.Contains(all, text) {
 			all = append(all, text)
 		}
 	}

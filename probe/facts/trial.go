@@ -35,7 +35,8 @@ type Change struct {
 func (c Change) Setting(name, value string) Change {
 	set := map[string]string{}
 	maps.Copy(set, c.Set)
-	set[name], c.Set = value, set
+	set[name] = value
+	c.Set = set
 	return c
 }
 

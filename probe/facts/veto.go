@@ -39,8 +39,10 @@ func (v Veto) Wedges() bool { return v.Forbids != Compile && !v.Hidden }
 // device's properties are nil before it has been asked for them.
 func Forbidden(vetoes []Veto, platform, device cl.Properties, step Step) string {
 	i := slices.IndexFunc(vetoes, func(v Veto) bool {
-		here := v.Slot == "" || strings.HasSuffix(v.Slot, device.PCIAddress())
-		return here && (v.Forbids == step || v.Forbids == TouchHardware) && strings.Contains(platform.Name(), v.Platform)
+		onPlatform := strings.Contains(platform.Name(), v.Platform)
+		inSlot := v.Slot == "" || strings.HasSuffix(v.Slot, device.PCIAddress())
+		coversStep := v.Forbids == step || v.Forbids == TouchHardware
+		return onPlatform && inSlot && coversStep
 	})
 	if i < 0 {
 		return ""
