@@ -61,7 +61,8 @@ The terms of --require, which one working device must meet together:
 		}
 		var binary *xclbin.File
 		if binaryPath != "" {
-			if binary, err = xclbin.Open(binaryPath); err != nil {
+			binary, err = xclbin.Open(binaryPath)
+			if err != nil {
 				return err
 			}
 		}

@@ -23,8 +23,8 @@ type diagnosis struct {
 	request checks.Request
 	timeout timeout
 
-	mutex       sync.Mutex
-	progressing bool
+	mutex         sync.Mutex
+	progressShown bool
 }
 
 func (d *diagnosis) addFlags(command *cobra.Command) {
@@ -32,7 +32,8 @@ func (d *diagnosis) addFlags(command *cobra.Command) {
 	d.request = checks.Request{Command: checks.Command(command.Name()), FailOn: checks.Error}
 	command.Flags().Var(&d.timeout, "timeout", "limit for each OpenCL call, such as 30s")
 	if d.request.Command != checks.RunCommand {
-		command.Flags().StringVar((*string)(&d.request.Device), "device", "", "only this `DEVICE`: P:D, a type, or part of a name")
+		device := (*string)(&d.request.Device)
+		command.Flags().StringVar(device, "device", "", "only this `DEVICE`: P:D, a type, or part of a name")
 	}
 }
 
@@ -51,15 +52,18 @@ func (d *diagnosis) progress(subject, step string) {
 	line := []rune(report.Plain(subject + ": " + step))
 	if d.verbose {
 		fmt.Fprintln(os.Stderr, string(line))
-	} else if width, _, _ := term.GetSize(int(os.Stderr.Fd())); isTerminal(os.Stderr) {
-		d.progressing = true
-		fmt.Fprint(os.Stderr, clearLine+string(line[:min(len(line), max(width-1, 60))]))
+	} else if isTerminal(os.Stderr) {
+		const leastColumns = 60 // for a terminal that reports no width
+		width, _, _ := term.GetSize(int(os.Stderr.Fd()))
+		columns := max(width-1, leastColumns)
+		d.progressShown = true
+		fmt.Fprint(os.Stderr, clearLine+string(line[:min(len(line), columns)]))
 	}
 }
 
 // report ends the progress line and publishes a result.
 func (d *diagnosis) report(result *checks.Result, err error) (*report.Report, error) {
-	if d.progressing {
+	if d.progressShown {
 		fmt.Fprint(os.Stderr, clearLine)
 	}
 	if err != nil {

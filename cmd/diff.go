@@ -24,7 +24,8 @@ Exit status: 0 if they agree, and 1 if they differ.`,
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			var reports [2]*report.Report
 			for i, path := range args {
-				if reports[i], err = readReport(path); err != nil {
+				reports[i], err = readReport(path)
+				if err != nil {
 					return err
 				}
 				if !o.noRedact {
@@ -33,7 +34,8 @@ Exit status: 0 if they agree, and 1 if they differ.`,
 				}
 			}
 			diff := report.Compare(reports[0], reports[1])
-			if err := o.write(diff, diff); err != nil || len(diff.Differences) == 0 {
+			err = o.write(diff, diff)
+			if err != nil || len(diff.Differences) == 0 {
 				return err
 			}
 			return exitStatus(exitFindings)

@@ -22,12 +22,17 @@ func (s script) execute(words ...string) result {
 	}
 	r, err := s.run(s.user, words...)
 	s.Check(err)
-	for patience := 100; len(s.processes()) > 0; patience-- {
-		if time.Sleep(20 * time.Millisecond); patience == 0 {
+	for triesLeft := 100; len(s.processes()) > 0; triesLeft-- {
+		time.Sleep(20 * time.Millisecond)
+		if triesLeft == 0 {
 			s.Fatalf("processes were left behind: %v", s.processes())
 		}
 	}
-	if left := glob(s.path("/tmp/cldoctor-*"), s.path("/dev/shm/cldoctor-*"), s.path("/var/tmp/cldoctor-*"), s.path("/work/.*.json*")); left != nil {
+	left := glob(
+		s.path("/tmp/cldoctor-*"), s.path("/dev/shm/cldoctor-*"), s.path("/var/tmp/cldoctor-*"),
+		s.path("/work/.*.json*"),
+	)
+	if left != nil {
 		s.Fatalf("temporary files were left behind: %v", left)
 	}
 	return r
@@ -41,7 +46,8 @@ func (s script) show(r result) result {
 }
 
 func (s script) succeed(r result) {
-	if s.show(r); (r.status != 0) != s.negated {
+	s.show(r)
+	if failed := r.status != 0; failed != s.negated {
 		s.Fatalf("unexpected exit status %d", r.status)
 	}
 }
@@ -81,7 +87,7 @@ func (s script) saved(name string) *report.Report {
 
 // expect [ID | ID+ | !ID]... [-- COMMAND ARG...] runs check, or another command.
 // Every error and warning must be listed. ID+ must be proven, and !ID absent.
-// It also holds every run to what all must satisfy: a proven remedy cures, for one.
+// It also checks what every run must satisfy, such as that a proven remedy works.
 func (s script) expect(args []string) {
 	wanted, words := args, []string{"check"}
 	if i := slices.Index(args, "--"); i >= 0 {
@@ -123,7 +129,8 @@ func (s script) match(wanted []string, findings []checks.Finding) {
 	findings = slices.Clone(findings)
 	for _, want := range wanted {
 		id := strings.Trim(want, "!+")
-		switch i := slices.IndexFunc(findings, func(f checks.Finding) bool { return f.ID == id }); {
+		i := slices.IndexFunc(findings, func(f checks.Finding) bool { return f.ID == id })
+		switch {
 		case want[0] == '!' && i < 0:
 		case want[0] == '!':
 			s.Fatalf("unexpected finding %s", id)

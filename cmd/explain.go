@@ -33,7 +33,8 @@ Exit status: 0 if it recognises something, and 1 if not.`,
   cldoctor explain CL_INVALID_WORK_GROUP_SIZE
   dmesg | cldoctor explain --log -`,
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			return checks.Map(doctor.Rules(), func(r *checks.Rule) string { return r.ID + "\t" + r.Summary }), cobra.ShellCompDirectiveNoFileComp
+			completions := checks.Map(doctor.Rules(), func(r *checks.Rule) string { return r.ID + "\t" + r.Summary })
+			return completions, cobra.ShellCompDirectiveNoFileComp
 		},
 	}
 	o.addFlags(command)
@@ -63,7 +64,7 @@ Exit status: 0 if it recognises something, and 1 if not.`,
 	return command
 }
 
-// explainText takes what is no ID and no code for a pasted message.
+// explainText treats text that is neither an ID nor a code as a pasted message.
 func explainText(o *output, doctor diagnose.Doctor, text string) error {
 	if result, _ := doctor.Log(strings.NewReader(text)); len(result.Findings) > 0 {
 		return publishLog(o, result)
@@ -72,12 +73,13 @@ func explainText(o *output, doctor diagnose.Doctor, text string) error {
 	if (host.Root("")).Stat(text).Exists() {
 		hint = "for a log, use: cldoctor explain --log " + shell.Quote(text)
 	}
-	complain(fmt.Errorf("%q is no finding, error code or message that cldoctor knows\n%s", text, hint))
+	printError(fmt.Errorf("%q is no finding, error code or message that cldoctor knows\n%s", text, hint))
 	return exitStatus(exitFindings)
 }
 
 func publishLog(o *output, result *checks.Result) error {
-	if err := o.publish(report.New(result, versionText()), host.Identify()); err != nil || len(result.Findings) > 0 {
+	err := o.publish(report.New(result, versionText()), host.Identify())
+	if err != nil || len(result.Findings) > 0 {
 		return err
 	}
 	return exitStatus(exitFindings)

@@ -26,7 +26,8 @@ func (c choice[T]) String() string { return string(*c.value) }
 func (c choice[T]) Type() string   { return "WORD" }
 
 func (c choice[T]) Set(word string) error {
-	if *c.value = T(strings.ToLower(word)); !slices.Contains(c.allowed, *c.value) {
+	*c.value = T(strings.ToLower(word))
+	if !slices.Contains(c.allowed, *c.value) {
 		return fmt.Errorf("the choices are %s", strings.Join(c.words(), ", "))
 	}
 	return nil
@@ -37,7 +38,8 @@ func addChoice[T ~string](command *cobra.Command, value *T, name string, allowed
 	flag := choice[T]{value, allowed}
 	*value = allowed[0]
 	command.Flags().Var(flag, name, strings.Join(flag.words(), ", "))
-	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(flag.words(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	completions := cobra.FixedCompletions(flag.words(), cobra.ShellCompDirectiveNoFileComp)
+	_ = command.RegisterFlagCompletionFunc(name, completions) // the flag exists
 }
 
 // timeout is a flag that takes a duration, or a plain number of seconds.
@@ -51,7 +53,8 @@ func (t *timeout) Set(text string) error {
 		text += "s"
 	}
 	duration, err := time.ParseDuration(text)
-	if *t = timeout(duration); err != nil || duration <= 0 {
+	*t = timeout(duration)
+	if err != nil || duration <= 0 {
 		return errors.New("it takes a time above 0, such as 30s or 2m")
 	}
 	return nil

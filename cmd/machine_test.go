@@ -31,12 +31,18 @@ type machine struct {
 
 // realDrivers are taken off every machine, and put back by `install`.
 var realDrivers = map[string][]string{
-	"pocl":  {"/usr/lib/*/libpocl.so*", "/etc/OpenCL/vendors/pocl.icd"},
-	"mesa":  {"/usr/lib/*/libRusticlOpenCL.so*", "/usr/lib/*/libMesaOpenCL.so*", "/etc/OpenCL/vendors/mesa.icd", "/etc/OpenCL/vendors/rusticl.icd"},
+	"pocl": {"/usr/lib/*/libpocl.so*", "/etc/OpenCL/vendors/pocl.icd"},
+	"mesa": {
+		"/usr/lib/*/libRusticlOpenCL.so*", "/usr/lib/*/libMesaOpenCL.so*",
+		"/etc/OpenCL/vendors/mesa.icd", "/etc/OpenCL/vendors/rusticl.icd",
+	},
 	"intel": {"/usr/lib/*/intel-opencl/libigdrcl.so", "/etc/OpenCL/vendors/intel.icd"},
 	"xrt":   {"/usr/lib/*/libxilinxopencl.so*"},
-	"other": {"/usr/lib/*/libnvidia-opencl.so*", "/usr/lib/*/libamdocl64.so*", "/etc/OpenCL/vendors/*", "/.dockerenv", "/etc/modprobe.d/*", "/etc/ld.so.conf.d/*cuda*"},
-	"apt":   {"/var/lib/apt/lists/*", "/etc/apt/sources.list*"}, // for the script to give an index of its own
+	"other": {
+		"/usr/lib/*/libnvidia-opencl.so*", "/usr/lib/*/libamdocl64.so*", "/etc/OpenCL/vendors/*",
+		"/.dockerenv", "/etc/modprobe.d/*", "/etc/ld.so.conf.d/*cuda*",
+	},
+	"apt": {"/var/lib/apt/lists/*", "/etc/apt/sources.list*"}, // for the script to give an index of its own
 }
 
 func glob(patterns ...string) (paths []string) {
@@ -49,7 +55,10 @@ func glob(patterns ...string) (paths []string) {
 
 func newMachine(env *testscript.Env, cache string) error {
 	layers := filepath.Join(env.WorkDir, ".layers")
-	m := &machine{root: filepath.Join(layers, "root"), env: map[string]string{"PATH": "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root", "USER": "root"}}
+	m := &machine{
+		root: filepath.Join(layers, "root"),
+		env:  map[string]string{"PATH": "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root", "USER": "root"},
+	}
 	var failures []error
 	do := func(err error) { failures = append(failures, err) }
 	mount := func(source, target, kind string, flags uintptr, options string) {
@@ -57,16 +66,21 @@ func newMachine(env *testscript.Env, cache string) error {
 		do(syscall.Mount(source, target, kind, flags, options))
 	}
 	mount("tmpfs", layers, "tmpfs", 0, "")
-	env.Defer(func() { m.killAll(); _ = syscall.Unmount(layers, syscall.MNT_DETACH) })
+	env.Defer(func() {
+		m.killAll()
+		_ = syscall.Unmount(layers, syscall.MNT_DETACH)
+	})
 	do(os.Mkdir(layers+"/upper", 0o755))
 	do(os.Mkdir(layers+"/work", 0o755))
 	mount("overlay", m.root, "overlay", 0, "lowerdir=/,upperdir="+layers+"/upper,workdir="+layers+"/work")
 	if err := errors.Join(failures...); err != nil {
 		return err // nothing below may touch the real machine
 	}
-	for _, folder := range []string{"/sys", "/proc", "/dev", "/boot", "/opt", "/home", "/root", "/run", "/usr/local", "/var/log", "/work", "/tmp", "/var/tmp", "/dev/shm"} {
-		mode := map[bool]string{false: "mode=755", true: "mode=1777"}[slices.Contains([]string{"/var/log", "/work", "/tmp", "/var/tmp", "/dev/shm"}, folder)]
-		mount("tmpfs", m.path(folder), "tmpfs", 0, mode)
+	for _, folder := range []string{"/sys", "/proc", "/dev", "/boot", "/opt", "/home", "/root", "/run", "/usr/local"} {
+		mount("tmpfs", m.path(folder), "tmpfs", 0, "mode=755")
+	}
+	for _, folder := range []string{"/var/log", "/work", "/tmp", "/var/tmp", "/dev/shm"} {
+		mount("tmpfs", m.path(folder), "tmpfs", 0, "mode=1777")
 	}
 	mount("/proc", m.path("/run/proc"), "", syscall.MS_BIND|syscall.MS_REC, "")
 	mount(cache, m.path("/root/.cache"), "", syscall.MS_BIND, "")
@@ -86,7 +100,8 @@ func newMachine(env *testscript.Env, cache string) error {
 	for _, pocl := range glob("/usr/lib/*/libpocl.so.2") {
 		do(copyFile(pocl, m.path(filepath.Dir(pocl), "backend.so")))
 	}
-	for _, path := range glob(slices.Concat(slices.Collect(maps.Values(realDrivers))...)...) {
+	driverPatterns := slices.Concat(slices.Collect(maps.Values(realDrivers))...)
+	for _, path := range glob(driverPatterns...) {
 		do(os.RemoveAll(m.path(path)))
 	}
 	do(m.write("/etc/os-release", "PRETTY_NAME=\"Debian GNU/Linux 12\"\nID=debian\nVERSION_ID=\"12\"\n"))

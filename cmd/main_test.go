@@ -19,7 +19,8 @@ var fixtures = os.Getenv("CLDOCTOR_TEST_FIXTURES")
 // mount namespace of their own, which the simulated machines need.
 func TestMain(m *testing.M) {
 	if fixtures != "" {
-		_ = syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, "") // fails in a chroot, whose mounts stay below it anyway
+		// This fails in a chroot, whose mounts stay below it anyway.
+		_ = syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, "")
 		os.Exit(m.Run())
 	}
 	if reason := whyNotHere(); reason != "" {
@@ -51,14 +52,18 @@ func whyNotHere() string {
 }
 
 func buildAndRun() (err error) {
-	if fixtures, err = os.MkdirTemp("", "fixtures-"); err != nil {
+	fixtures, err = os.MkdirTemp("", "fixtures-")
+	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(fixtures) }()
 	if output, err := exec.Command("make", "-s", "-j2", "-C", "testdata", "OUT="+fixtures).CombinedOutput(); err != nil {
 		return fmt.Errorf("building the fixtures failed; `make test` installs what they need: %w\n%s", err, output)
 	}
-	words := []string{"unshare", "--mount", "--propagation=unchanged", "env", "CLDOCTOR_TEST_FIXTURES=" + fixtures, "CI=" + os.Getenv("CI")}
+	words := []string{
+		"unshare", "--mount", "--propagation=unchanged",
+		"env", "CLDOCTOR_TEST_FIXTURES=" + fixtures, "CI=" + os.Getenv("CI"),
+	}
 	if os.Geteuid() != 0 {
 		fmt.Fprintln(os.Stderr, "The end-to-end tests use sudo, to mount their simulated machines.")
 		words = append([]string{"sudo"}, words...)

@@ -155,7 +155,8 @@ func (o *output) publish(r *report.Report, id host.Identity) error {
 	if !o.noRedact {
 		rules := diagnose.Doctor{Vendors: vendors.All}.Rules()
 		redacted := redact.Report(r, id, rules)
-		shown, saved = redact.Runnable(redacted, r, id, rules), redact.Work(redacted)
+		shown = redact.Runnable(redacted, r, id, rules)
+		saved = redact.Work(redacted)
 	}
 	if o.format != report.Text { // the other formats get passed on, as files do
 		shown = saved
@@ -179,11 +180,11 @@ func annotate(r *report.Report) {
 		err = errors.Join(r.Write(summary, report.Markdown, report.Style{}), summary.Close())
 	}
 	if err != nil {
-		complain(fmt.Errorf("no step summary: %w", err))
+		printError(fmt.Errorf("no step summary: %w", err))
 	}
 }
 
-// statusOf is the same in every format.
+// statusOf turns a verdict into the exit status, which is the same in every format.
 func statusOf(r *report.Report, err error) error {
 	if err == nil && !r.Verdict.OK {
 		return exitStatus(exitFindings)

@@ -30,7 +30,8 @@ nothing, and exits as the command that wrote the report did.`,
 				return err
 			}
 			if recheck {
-				if r, err = judgeAgain(r); err != nil {
+				r, err = judgeAgain(r)
+				if err != nil {
 					return err
 				}
 			}
@@ -66,7 +67,9 @@ func judgeAgain(r *report.Report) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Result, r.Tool, r.FromFile = *result, versionText(), false
+	r.Result = *result
+	r.Tool = versionText()
+	r.FromFile = false
 	return r, nil
 }
 
@@ -81,7 +84,8 @@ func ownerOf(r *report.Report) host.Identity {
 		return id
 	}
 	if r.Host.User != id.User {
-		id.User, id.Others, id.Homes, id.Shell = r.Host.User, nil, nil, host.Shell{}
+		id.User = r.Host.User
+		id.Others, id.Homes, id.Shell = nil, nil, host.Shell{}
 	}
 	id.Homes = append(id.Homes, r.Host.Env["HOME"])
 	return id

@@ -21,6 +21,11 @@ const (
 	exitTrouble  = 2
 	// exitRunTrouble leaves the low statuses to the program, as env(1) does.
 	exitRunTrouble = 125
+	// These are a shell's statuses for a program that cannot be started.
+	exitNotExecutable = 126
+	exitNotFound      = 127
+	// exitSignalBase plus a signal's number is a shell's status for a program that the signal killed.
+	exitSignalBase = 128
 )
 
 // exitStatus ends a command without a message.
@@ -32,6 +37,7 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 var version string
 
 func versionText() string {
+	const commitDigits = 12
 	commit := "unknown"
 	info, _ := debug.ReadBuildInfo()
 	if info == nil {
@@ -39,10 +45,11 @@ func versionText() string {
 	}
 	for _, setting := range info.Settings {
 		if setting.Key == "vcs.revision" {
-			commit = setting.Value[:min(12, len(setting.Value))]
+			commit = setting.Value[:min(commitDigits, len(setting.Value))]
 		}
 	}
-	return fmt.Sprintf("%s (commit %s)", cmp.Or(version, strings.Trim(info.Main.Version, "()"), "devel"), commit)
+	moduleVersion := strings.Trim(info.Main.Version, "()")
+	return fmt.Sprintf("%s (commit %s)", cmp.Or(version, moduleVersion, "devel"), commit)
 }
 
 // Root is the whole command tree.
@@ -63,7 +70,10 @@ Exit status: 0 fine, 1 findings, 2 wrong usage or unreadable input.`,
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee: %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(checkCommand(), devicesCommand(), buildCommand(), xclbinCommand(), runCommand(), explainCommand(), reportCommand(), diffCommand())
+	root.AddCommand(
+		checkCommand(), devicesCommand(), buildCommand(), xclbinCommand(),
+		runCommand(), explainCommand(), reportCommand(), diffCommand(),
+	)
 	return root
 }
 
@@ -74,23 +84,27 @@ func Main(args []string) int {
 	root.SetArgs(protectCode(args))
 	command, err := root.ExecuteC()
 	if command != nil && command.Name() == "run" {
-		return conclude(err, exitRunTrouble)
+		return exitStatusFor(err, exitRunTrouble)
 	}
-	return conclude(err, exitTrouble)
+	return exitStatusFor(err, exitTrouble)
 }
 
-func conclude(err error, trouble int) int {
-	if status, silent := errors.AsType[exitStatus](err); silent || err == nil {
+// exitStatusFor maps a command's error to its exit status. An unexpected one is printed, and gives trouble.
+func exitStatusFor(err error, trouble int) int {
+	if err == nil {
+		return 0
+	}
+	if status, silent := errors.AsType[exitStatus](err); silent {
 		return int(status)
 	}
 	if caught, stopped := errors.AsType[interruption](err); stopped {
 		return dieOf(syscall.Signal(caught))
 	}
-	complain(err)
+	printError(err)
 	return trouble
 }
 
-func complain(err error) {
+func printError(err error) {
 	lead := "cldoctor: "
 	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
 		fmt.Fprintln(os.Stderr, lead+report.Plain(strings.TrimSuffix(line, "\n")))

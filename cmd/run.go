@@ -49,13 +49,15 @@ or did not start it; 126 or 127 if it could not be started.`,
 				return err
 			}
 		}
-		launch.Command, launch.Describe = args, len(d.files) > 0 || d.format != report.Text
+		launch.Command = args
+		launch.Describe = len(d.files) > 0 || d.format != report.Text
 		r, err := d.report(d.doctor().Run(local.Shell(), d.request, launch, interruptible))
 		if _, unstarted := errors.AsType[process.StartError](err); unstarted {
-			if complain(err); errors.Is(err, fs.ErrNotExist) {
-				return exitStatus(127)
+			printError(err)
+			if errors.Is(err, fs.ErrNotExist) {
+				return exitStatus(exitNotFound)
 			}
-			return exitStatus(126)
+			return exitStatus(exitNotExecutable)
 		}
 		switch {
 		case err != nil:

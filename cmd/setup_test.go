@@ -24,11 +24,26 @@ type script struct {
 func commands() map[string]func(*testscript.TestScript, bool, []string) {
 	all := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, command := range map[string]func(script, []string){
-		"install": script.install, "driver": script.driver, "register": script.register, "write": script.writeFile, "xclbin": script.xclbin,
-		"board": script.board, "platform": script.platform, "pci": script.pci, "node": script.node, "kernel-log": script.kernelLog,
-		"login": script.login, "export": script.export, "unset": script.unset, "limit": script.limit,
-		"uneven": script.uneven,
-		"sh":     script.shell, "cldoctor": script.cldoctor, "status": script.status, "expect": script.expect, "remedy": script.remedy,
+		"install":    script.install,
+		"driver":     script.driver,
+		"register":   script.register,
+		"write":      script.writeFile,
+		"xclbin":     script.xclbin,
+		"board":      script.board,
+		"platform":   script.platform,
+		"pci":        script.pci,
+		"node":       script.node,
+		"kernel-log": script.kernelLog,
+		"login":      script.login,
+		"export":     script.export,
+		"unset":      script.unset,
+		"limit":      script.limit,
+		"uneven":     script.uneven,
+		"sh":         script.shell,
+		"cldoctor":   script.cldoctor,
+		"status":     script.status,
+		"expect":     script.expect,
+		"remedy":     script.remedy,
 	} {
 		all[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			command(script{ts, ts.Value("machine").(*machine), negated}, args)
@@ -101,7 +116,12 @@ func (s script) xclbin(args []string) {
 	timestamp, err := strconv.ParseUint(values["timestamp"], 10, 64)
 	s.Check(err)
 	design := xclbintest.Design{
-		Format: values["format"], Shell: values["shell"], Kernel: values["kernel"], Core: values["core"], Timestamp: timestamp, InterfaceUUID: values["interface"],
+		Format:        values["format"],
+		Shell:         values["shell"],
+		Kernel:        values["kernel"],
+		Core:          values["core"],
+		Timestamp:     timestamp,
+		InterfaceUUID: values["interface"],
 	}
 	s.Check(s.write("/work/"+args[0], string(design.Bytes())))
 }
@@ -136,10 +156,12 @@ func (s script) platform(args []string) {
 func (s script) pci(args []string) {
 	folder := "/sys/bus/pci/devices/" + args[0]
 	vendor, device, _ := strings.Cut(args[1], ":")
-	for name, value := range map[string]string{"vendor": vendor, "device": device, "class": "030000"} {
+	const vgaClass = "030000"
+	for name, value := range map[string]string{"vendor": vendor, "device": device, "class": vgaClass} {
 		s.Check(s.write(folder+"/"+name, "0x"+value+"\n"))
 	}
-	if s.bind("pci", args[0], args[2]); len(args) > 3 {
+	s.bind("pci", args[0], args[2])
+	if len(args) > 3 {
 		s.Check(os.MkdirAll(s.path(folder, "drm", args[3]), 0o755))
 		s.node([]string{"/dev/dri/" + args[3]})
 	}
@@ -147,9 +169,10 @@ func (s script) pci(args []string) {
 
 // node PATH [MODE GROUP]: a plain file serves, since only opening it matters.
 func (s script) node(args []string) {
-	args = append(args, "666", "root")
-	s.Check(s.write(args[0], ""))
-	s.asRoot(fmt.Sprintf("groupadd -f %s && chmod %s %s && chgrp %[1]s %[3]s", args[2], args[1], args[0]))
+	args = append(args, "666", "root") // the defaults
+	path, mode, group := args[0], args[1], args[2]
+	s.Check(s.write(path, ""))
+	s.asRoot(fmt.Sprintf("groupadd -f %s && chmod %s %s && chgrp %[1]s %[3]s", group, mode, path))
 }
 
 // kernel-log LINE...
@@ -163,7 +186,8 @@ func (s script) kernelLog(lines []string) {
 
 func (s script) asRoot(command string) string {
 	r, err := s.run(nil, "bash", "-ec", command)
-	if s.Check(err); r.status != 0 {
+	s.Check(err)
+	if r.status != 0 {
 		s.Fatalf("%s: exit status %d\n%s%s", command, r.status, r.stdout, r.stderr)
 	}
 	return r.stdout
@@ -172,8 +196,9 @@ func (s script) asRoot(command string) string {
 // login USER: creates the user if need be, and takes the groups that they have now.
 func (s script) login(args []string) {
 	name := args[0]
-	var ids []uint32
-	for id := range strings.FieldsSeq(s.asRoot("id " + name + " >/dev/null 2>&1 || useradd -m -N -g users " + name + "; id -u " + name + "; id -G " + name)) {
+	s.asRoot("id " + name + " >/dev/null 2>&1 || useradd -m -N -g users " + name)
+	var ids []uint32 // the user's, and then those of their groups
+	for id := range strings.FieldsSeq(s.asRoot("id -u " + name + "; id -G " + name)) {
 		n, err := strconv.ParseUint(id, 10, 32)
 		s.Check(err)
 		ids = append(ids, uint32(n))

@@ -41,7 +41,7 @@ func inheritSignals() {
 func dieOf(s syscall.Signal) int {
 	_ = syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{}) // a core of ours would replace the program's
 	C.die_of(C.int(s))
-	return 128 + int(s)
+	return exitSignalBase + int(s)
 }
 
 // interruption is a signal that ended a command.
@@ -58,6 +58,9 @@ func interruptible() context.Context {
 			signal.Notify(signals, s)
 		}
 	}
-	go func() { cancel(interruption((<-signals).(syscall.Signal))) }()
+	go func() {
+		caught := (<-signals).(syscall.Signal)
+		cancel(interruption(caught))
+	}()
 	return ctx
 }

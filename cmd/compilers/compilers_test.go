@@ -32,7 +32,9 @@ func (m machine) check(t *testing.T) *report.Report {
 		t.Skip("make compiler-test runs this")
 	}
 	t.Parallel()
-	words := []string{"-Urm", "testdata/enter.sh", filepath.Join(*tools, "trees", m.tree), filepath.Join(*tools, "fixtures", m.tree)}
+	tree := filepath.Join(*tools, "trees", m.tree)
+	fixtures := filepath.Join(*tools, "fixtures", m.tree)
+	words := []string{"-Urm", "testdata/enter.sh", tree, fixtures}
 	command := exec.Command("unshare", slices.Concat(words, m.env, []string{"/opt/cldoctor", "check", "--json"})...)
 	command.Env, command.Stderr = append(os.Environ(), m.setup...), os.Stderr
 	output, _ := command.Output() // the report has the verdict
@@ -95,7 +97,9 @@ func TestDriversOnTheProcessorWork(t *testing.T) {
 			r := machine{tree: "amd64", env: env}.check(t)
 			d := device(t, r, name)
 			// Mesa 25.0's llvmpipe really fails an image that is written beside other work.
-			failures := checks.Filter(d.Failures(), func(o facts.Outcome) bool { return name != "llvmpipe" || o.Probe != facts.Combined })
+			failures := checks.Filter(d.Failures(), func(o facts.Outcome) bool {
+				return name != "llvmpipe" || o.Probe != facts.Combined
+			})
 			if !r.Verdict.OK || !d.RunsKernels() || len(failures) > 0 {
 				t.Errorf("%s\n%+v", r.Verdict.Summary, failures)
 			}
@@ -111,7 +115,8 @@ func TestRealFaultsAreNamed(t *testing.T) {
 	} {
 		t.Run(id, func(t *testing.T) {
 			r := m.check(t)
-			if !slices.ContainsFunc(r.Findings, func(f checks.Finding) bool { return f.ID == id && f.Severity != checks.Info }) {
+			isExpected := func(f checks.Finding) bool { return f.ID == id && f.Severity != checks.Info }
+			if !slices.ContainsFunc(r.Findings, isExpected) {
 				t.Errorf("%+v", r.Findings)
 			}
 		})

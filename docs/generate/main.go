@@ -25,7 +25,8 @@ becomes an error when an error follows from it. ` + "`make docs`" + ` writes thi
 
 func pages() (map[string][]byte, error) {
 	findings, schemaText := bytes.NewBufferString(findingsIntro), &bytes.Buffer{}
-	if err := report.Explain("", diagnose.Doctor{Vendors: vendors.All}.Rules()).Write(findings, report.Markdown, report.Style{}); err != nil {
+	explanations := report.Explain("", diagnose.Doctor{Vendors: vendors.All}.Rules())
+	if err := explanations.Write(findings, report.Markdown, report.Style{}); err != nil {
 		return nil, err
 	}
 	schema, err := report.Schema()
