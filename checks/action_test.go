@@ -13,8 +13,8 @@ import (
 	"cldoctor/probe/host"
 )
 
-// spelled gives an action's commands on a target, and the change that is tried for it, if any.
-func spelled(t *testing.T, target probe.Target, action checks.Action) (string, facts.Change) {
+// commandsFor gives an action's commands on a target, and the change that is tried for it, if any.
+func commandsFor(t *testing.T, target probe.Target, action checks.Action) (string, facts.Change) {
 	looked, err := probe.Look(t.Context(), target, probe.Plan{
 		Hardware: func(host.Hardware) bool { return false }, Selects: func(facts.Device) bool { return false },
 	})
@@ -49,7 +49,10 @@ func TestActions(t *testing.T) {
 			checks.Set{"A": "b c"}, "export A='b c'", "# on the tree's own machine: export A='b c'",
 			facts.Change{Set: map[string]string{"A": "b c"}},
 		},
-		{checks.Unset{"A", "B"}, "unset A B", "# on the tree's own machine: unset A B", facts.Change{Unset: []string{"A", "B"}}},
+		{
+			checks.Unset{"A", "B"}, "unset A B", "# on the tree's own machine: unset A B",
+			facts.Change{Unset: []string{"A", "B"}},
+		},
 		{
 			checks.Prepend{Variable: "LD_PRELOAD", Elements: []string{"/b.so"}},
 			`export LD_PRELOAD=/b.so:"$LD_PRELOAD"`, "# on the tree's own machine: export LD_PRELOAD=/b.so",
@@ -84,8 +87,8 @@ func TestActions(t *testing.T) {
 		{checks.RefreshLinkerCache{}, "sudo ldconfig", "sudo ldconfig -r TREE", facts.Change{}},
 		{checks.Reboot, "sudo reboot", "# on the tree's own machine: sudo reboot", facts.Change{}},
 	} {
-		here, tried := spelled(t, fake, c.action)
-		tree, _ := spelled(t, probe.Tree(fake.Files()), c.action)
+		here, tried := commandsFor(t, fake, c.action)
+		tree, _ := commandsFor(t, probe.Tree(fake.Files()), c.action)
 		tree = strings.ReplaceAll(tree, string(fake.Files()), "TREE")
 		if diff := cmp.Diff(c.here, here) + cmp.Diff(c.tree, tree) + cmp.Diff(c.tried, tried); diff != "" {
 			t.Errorf("%#v:\n%s", c.action, diff)

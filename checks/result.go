@@ -95,7 +95,9 @@ var numbered = regexp.MustCompile(`^\d+:\d+$`)
 
 // Validate refuses what looks like a mistyped P:D.
 func (s Selector) Validate() error {
-	if text := string(s); strings.Contains(text, ":") && strings.Trim(text, "0123456789:- ") == "" && !numbered.MatchString(text) {
+	text := string(s)
+	looksNumbered := strings.Contains(text, ":") && strings.Trim(text, "0123456789:- ") == ""
+	if looksNumbered && !numbered.MatchString(text) {
 		return fmt.Errorf("--device %q is not P:D, such as 0:0; a type or part of a name will do too", text)
 	}
 	return nil

@@ -26,7 +26,8 @@ var bystanders = map[string]func(*Fake){
 // withBystanders demands that each fault keeps its finding, its rank and its remedy beside another.
 func (c Case) withBystanders(t *testing.T, vendors []*checks.Vendor, alone *checks.Result) {
 	plain := c.Request.Command == "" && c.Request.Only == nil && c.Request.Skip == nil && c.Request.Device == ""
-	if c.Alone != "" || !plain || c.Tree || alone.Loader.Reads != icd.SystemFolder || alone.Loader.Path == "" {
+	readsSystemFolder := alone.Loader.Path != "" && alone.Loader.Reads == icd.SystemFolder
+	if c.Alone != "" || !plain || c.Tree || !readsSystemFolder {
 		return
 	}
 	// With no other cause in sight, a driver that is gone may well be why there is no device.

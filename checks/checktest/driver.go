@@ -69,7 +69,8 @@ func Crash(signal, call string) *facts.Fault {
 
 // Refusal is the outcome of a call that returns an error. log is the compiler's.
 func Refusal(call string, status cl.Status, log string) facts.Outcome {
-	return facts.Outcome{Result: facts.Failed, Call: call, Status: status, Detail: call + " returned " + status.String(), Log: log}
+	detail := call + " returned " + status.String()
+	return facts.Outcome{Result: facts.Failed, Call: call, Status: status, Detail: detail, Log: log}
 }
 
 // WrongValues is the outcome of a kernel that ran.
@@ -80,7 +81,8 @@ func (f *Fake) Driver(path string, driver Driver) {
 	if driver.Defines == nil {
 		driver.Defines = []string{"clGetExtensionFunctionAddress"}
 	}
-	driver.Platform, driver.Device = cmp.Or(driver.Platform, "Fake"), cmp.Or(driver.Device, "Fake GPU")
+	driver.Platform = cmp.Or(driver.Platform, "Fake")
+	driver.Device = cmp.Or(driver.Device, "Fake GPU")
 	if driver.Does == nil {
 		driver.Does = Always(Behaviour{})
 	}
@@ -168,7 +170,10 @@ func (w workers) List(_ context.Context, load probe.Load, _ cl.Depth) (facts.Lis
 			continue
 		}
 		platform := &facts.Platform{Index: len(platforms), Status: does.Status, Devices: []*facts.DeviceRecord{}}
-		platform.Properties = cl.Properties{"CL_PLATFORM_NAME": text(driver.Platform), "CL_PLATFORM_VERSION": text("OpenCL 1.2")}
+		platform.Properties = cl.Properties{
+			"CL_PLATFORM_NAME":    text(driver.Platform),
+			"CL_PLATFORM_VERSION": text("OpenCL 1.2"),
+		}
 		if !does.NoDevice && does.Status == cl.Success {
 			platform.Devices = append(platform.Devices, driver.record())
 		}
@@ -192,14 +197,18 @@ func (d Driver) record() *facts.DeviceRecord {
 // open finds the driver of a subject in a new process, and how it behaves there.
 func (w workers) open(s probe.Subject) (file string, does Behaviour) {
 	p, _ := w.start(s.Load)
-	file, found := checks.First(p.Drivers, func(file string) bool { return w.drivers[file].Platform == s.Platform.Name() })
+	file, found := checks.First(p.Drivers, func(file string) bool {
+		return w.drivers[file].Platform == s.Platform.Name()
+	})
 	if !found {
 		w.t.Fatalf("%s is not loaded with %+v", s.Platform.Name(), s.Load)
 	}
 	return file, w.drivers[file].Does(p)
 }
 
-func (w workers) Exercise(_ context.Context, s probe.Subject, wanted func(string) bool) ([]facts.Outcome, *battery.WorkGroup) {
+func (w workers) Exercise(
+	_ context.Context, s probe.Subject, wanted func(string) bool,
+) ([]facts.Outcome, *battery.WorkGroup) {
 	file, does := w.open(s)
 	var outcomes []facts.Outcome
 	abandoned := facts.Forbidden(w.Vetoes, s.Platform, s.Device, facts.Launch)
@@ -240,5 +249,6 @@ func (b Behaviour) outcomeOf(probe string) facts.Outcome {
 
 func (w workers) TryProgram(_ context.Context, s probe.Subject, _ facts.Program) *facts.ProgramResult {
 	_, does := w.open(s)
-	return cmp.Or(does.Program, &facts.ProgramResult{Outcome: facts.Outcome{Probe: facts.CreatingKernels, Result: facts.Passed}})
+	passed := facts.Outcome{Probe: facts.CreatingKernels, Result: facts.Passed}
+	return cmp.Or(does.Program, &facts.ProgramResult{Outcome: passed})
 }

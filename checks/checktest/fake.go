@@ -114,7 +114,8 @@ func (f *Fake) Platform(address, kernelDriver string, compatible ...string) {
 func (f *Fake) PCI(address, id, kernelDriver string, renderNode ...string) {
 	folder := "/sys/bus/pci/devices/" + address
 	vendor, device, _ := strings.Cut(id, ":")
-	for name, value := range map[string]string{"vendor": vendor, "device": device, "class": "030000"} {
+	const vgaClass = "030000"
+	for name, value := range map[string]string{"vendor": vendor, "device": device, "class": vgaClass} {
 		f.Write(folder+"/"+name, "0x"+value+"\n")
 	}
 	f.bind("pci", address, kernelDriver)

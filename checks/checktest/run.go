@@ -116,7 +116,8 @@ func recheck(t *testing.T, vendors []*checks.Vendor, result *checks.Result) *che
 
 // outline is all of a finding but its evidence.
 func outline(result *checks.Result, f checks.Finding) string {
-	text := fmt.Sprintf("%s[%s] %s; fix: %s %q %s", f.Severity, f.ID, f.Title, f.Remedy.Text, f.Remedy.Commands, f.Remedy.Proof)
+	text := fmt.Sprintf("%s[%s] %s; fix: %s %q %s",
+		f.Severity, f.ID, f.Title, f.Remedy.Text, f.Remedy.Commands, f.Remedy.Proof)
 	if result.Running() {
 		return text
 	}
@@ -133,6 +134,7 @@ func same(t *testing.T, how string, want, got *checks.Result) {
 	}
 }
 
+// mark is a finding as Case.Want spells it.
 func mark(f checks.Finding) string {
 	switch {
 	case f.Remedy.Proof == checks.ProofProven:

@@ -31,8 +31,8 @@ func installed(does func(Process) Behaviour) func(*Fake) {
 	return func(f *Fake) { f.Install("acme", driverPath, Driver{Platform: "Acme", Does: does}) }
 }
 
-func TestEachSlipGetsAClearMessage(t *testing.T) {
-	for message, slip := range map[string]func(*checks.Vendor){
+func TestEachMistakeGetsAClearMessage(t *testing.T) {
+	for message, mistake := range map[string]func(*checks.Vendor){
 		"has Owns and no Support": func(v *checks.Vendor) { v.Owns = func(host.Hardware) bool { return true } },
 		"has no Platform":         func(v *checks.Vendor) { v.Drivers[0].Platform = "" },
 		"has no Libraries":        func(v *checks.Vendor) { v.Drivers[0].Libraries = nil },
@@ -52,7 +52,7 @@ func TestEachSlipGetsAClearMessage(t *testing.T) {
 		if err := doctor.Validate(); err != nil {
 			t.Fatal(err)
 		}
-		slip(vendor)
+		mistake(vendor)
 		if err := doctor.Validate(); err == nil || !strings.Contains(err.Error(), message) {
 			t.Errorf("got %v, want %q", err, message)
 		}
@@ -62,8 +62,13 @@ func TestEachSlipGetsAClearMessage(t *testing.T) {
 func TestABrokenCheckCostsOnlyItself(t *testing.T) {
 	stray := &checks.Rule{ID: "acme.stray"}
 	for says, run := range map[string]func(*checks.Machine, *checks.Rule) []checks.Finding{
-		"index out of range":  func(m *checks.Machine, _ *checks.Rule) []checks.Finding { _ = m.Hardware[0]; return nil },
-		"not among its Rules": func(*checks.Machine, *checks.Rule) []checks.Finding { return []checks.Finding{stray.Finding()} },
+		"index out of range": func(m *checks.Machine, _ *checks.Rule) []checks.Finding {
+			_ = m.Hardware[0]
+			return nil
+		},
+		"not among its Rules": func(*checks.Machine, *checks.Rule) []checks.Finding {
+			return []checks.Finding{stray.Finding()}
+		},
 	} {
 		Run(t, []*checks.Vendor{acme(run)}, []Case{{
 			Name: says, Build: installed(Always(Behaviour{Fails: map[string]facts.Outcome{"": WrongValues}})),
