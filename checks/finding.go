@@ -65,7 +65,7 @@ type detail int
 
 const (
 	generic detail = iota
-	overheard
+	fromMessage
 	specific
 )
 
@@ -170,9 +170,9 @@ func (f Finding) RemarkOn(parts ...Part) Finding {
 	return f.At(parts...)
 }
 
-// Overheard marks a finding that rests only on a message, and gives way to one that a check has worked out.
-func (f Finding) Overheard() Finding {
-	f.detail = overheard
+// FromMessage marks a finding that rests only on a message, and gives way to one that a check has worked out.
+func (f Finding) FromMessage() Finding {
+	f.detail = fromMessage
 	return f
 }
 

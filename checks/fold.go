@@ -57,7 +57,7 @@ func (f Finding) absorb(other Finding) Finding {
 func withoutRepeats(findings []Finding) (kept []Finding) {
 	for _, f := range findings {
 		workedOut := func(other Finding) bool { return other.ID == f.ID && other.detail > f.detail }
-		if f.detail == overheard && slices.ContainsFunc(findings, workedOut) {
+		if f.detail == fromMessage && slices.ContainsFunc(findings, workedOut) {
 			continue
 		}
 		same := func(other Finding) bool {

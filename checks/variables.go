@@ -29,7 +29,7 @@ func (m *Machine) blame(rule *Rule, d *facts.Driver, name string) []Finding {
 		f = f.Titled("%s hides %s", name, Count(len(hidden), "device")).As(Info)
 		f = f.Fix("If that is not meant, unset it.", Unset{name})
 	case m.assigns(name):
-		f = f.Advise("If a scheduler set it, ask that for a GPU instead.").At(Setup.OfDriver(d))
+		f = f.Advise("If a batch scheduler set it, ask that for a GPU instead.").At(Setup.OfDriver(d))
 	default:
 		f, goal = f.At(Setup.OfDriver(d)), m.Recovers(d)
 	}

@@ -182,7 +182,7 @@ func merge(first, second []facts.Outcome) []facts.Outcome {
 		switch {
 		case i < 0:
 			all = append(all, outcome)
-		case !all[i].Bad() || outcome.Graver(all[i]):
+		case !all[i].Bad() || outcome.WorseThan(all[i]):
 			all[i] = outcome
 		}
 	}

@@ -179,12 +179,12 @@ func (m *Machine) Node(path string) host.Node {
 	return observe(m, &m.Lookups.Nodes, path, func(l *live) host.Node { return l.running.OpenNode(path) })
 }
 
-// Workplace says whether a driver can keep and run code in a folder.
-func (m *Machine) Workplace(folder string) host.Workplace {
+// WorkFolder says whether a driver can keep and run code in a folder.
+func (m *Machine) WorkFolder(folder string) host.WorkFolder {
 	if !m.Running() {
-		return host.Workplace{Nearest: folder}
+		return host.WorkFolder{Nearest: folder}
 	}
-	return observe(m, &m.Lookups.Workplaces, folder, func(l *live) host.Workplace { return l.running.Workplace(folder) })
+	return observe(m, &m.Lookups.WorkFolders, folder, func(l *live) host.WorkFolder { return l.running.WorkFolder(folder) })
 }
 
 // KernelLog gives the latest kernel messages that contain one of the words.

@@ -95,8 +95,8 @@ func (m *Machine) Forbid(vetoes []facts.Veto) {
 	m.live.Settings.Vetoes = vetoes
 }
 
-// DriversLoad says that drivers are about to run, so that the kernel log is read again afterwards.
-func (m *Machine) DriversLoad() {
+// BeforeLoading says that drivers are about to run, so that the kernel log is read again afterwards.
+func (m *Machine) BeforeLoading() {
 	m.live.driversLoaded = true
 	m.live.kernelLog = sync.OnceValue(m.live.running.KernelLog)
 }

@@ -41,9 +41,9 @@ func (m *Machine) loadAlone(driver *facts.Driver) Load {
 	return Load{Library: driver.File(), Role: cl.ICD, Lazy: m.Loader.Family == icd.OclICD}
 }
 
-// Glance lists the devices with one worker, and isolates the drivers only if that fails.
-func (m *Machine) Glance(depth cl.Depth) {
-	m.DriversLoad()
+// ListQuickly lists the devices with one worker, and isolates the drivers only if that fails.
+func (m *Machine) ListQuickly(depth cl.Depth) {
+	m.BeforeLoading()
 	if m.LoaderUsable() {
 		listing, platforms := m.live.workers.List(m.live.ctx, m.loadTogether(), depth)
 		m.Together = &listing
@@ -58,7 +58,7 @@ func (m *Machine) Glance(depth cl.Depth) {
 
 // Survey lists each driver's devices alone, and then all of them through the loader.
 func (m *Machine) Survey(depth cl.Depth) {
-	m.DriversLoad()
+	m.BeforeLoading()
 	l := m.live
 	found := make([][]*facts.Platform, len(m.Drivers))
 	var tasks []func()

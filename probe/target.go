@@ -29,7 +29,7 @@ type Running interface {
 
 	// OpenNode opens a device node and closes it again.
 	OpenNode(path string) host.Node
-	Workplace(folder string) host.Workplace
+	WorkFolder(folder string) host.WorkFolder
 	KernelLog() []string
 	Installation(ctx context.Context, packages []string) host.Installation
 	// Trusted reports whether only root or the user can have put a file there.

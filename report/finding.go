@@ -101,7 +101,7 @@ func proven(reached checks.Reach) string {
 	case checks.RunsKernels:
 		return control + "kernels run."
 	case checks.ListsDevice:
-		return control + "the device is listed; no kernel was seen to run."
+		return control + "the device is listed; no kernel ran in that trial."
 	case checks.Loads:
 		return control + "the driver loads; no device of it was seen."
 	}

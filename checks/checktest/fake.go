@@ -27,9 +27,9 @@ type Fake struct {
 	System host.System
 	// Log is the kernel's. A driver can add to it.
 	Log []string
-	// Nodes are how device nodes open, and Workplaces how folders serve, if not well.
-	Nodes      map[string]host.Node
-	Workplaces map[string]host.Workplace
+	// Nodes are how device nodes open, and WorkFolders how folders serve, if not well.
+	Nodes       map[string]host.Node
+	WorkFolders map[string]host.WorkFolder
 	// Program is what running a person's program comes to.
 	Program facts.Run
 
@@ -50,7 +50,7 @@ func New(t testing.TB) *Fake {
 	f := &Fake{
 		Env:    map[string]string{"HOME": "/home/alice", "PATH": "/usr/bin"},
 		System: host.System{Kernel: "6.1.0", Machine: "x86_64", User: "alice"},
-		Nodes:  map[string]host.Node{}, Workplaces: map[string]host.Workplace{},
+		Nodes:  map[string]host.Node{}, WorkFolders: map[string]host.WorkFolder{},
 		Loads: map[string]int{}, Launches: map[string]int{},
 		t: t, root: root, drivers: map[string]Driver{},
 	}
@@ -179,12 +179,12 @@ func (f *Fake) OpenNode(path string) host.Node {
 	return host.Node{Error: host.NotFound}
 }
 
-// Workplace looks in Workplaces.
-func (f *Fake) Workplace(folder string) host.Workplace {
-	if place, listed := f.Workplaces[folder]; listed {
+// WorkFolder looks in WorkFolders.
+func (f *Fake) WorkFolder(folder string) host.WorkFolder {
+	if place, listed := f.WorkFolders[folder]; listed {
 		return place
 	}
-	return host.Workplace{Nearest: folder}
+	return host.WorkFolder{Nearest: folder}
 }
 
 // KernelLog is Log.

@@ -153,9 +153,9 @@ func (doc Doctor) Devices(ctx context.Context, target probe.Running, request che
 		return nil, err
 	}
 	if request.All {
-		s.Glance(cl.Everything)
+		s.ListQuickly(cl.Everything)
 	} else {
-		s.Glance(cl.Limits)
+		s.ListQuickly(cl.Limits)
 	}
 	return s.conclude()
 }

@@ -30,7 +30,7 @@ func (s *session) vetoesUnder(env map[string]string) (vetoes []facts.Veto) {
 
 // forbidden names the platforms on which a launch could do harm under these variables.
 func (s *session) forbidden(env map[string]string) []string {
-	harmful := checks.Filter(s.vetoesUnder(env), facts.Veto.Wedges)
+	harmful := checks.Filter(s.vetoesUnder(env), facts.Veto.Harmful)
 	return checks.Map(harmful, func(v facts.Veto) string { return v.Platform })
 }
 

@@ -21,7 +21,7 @@ const (
 var vendors = []*checks.Vendor{{
 	Name: "Acme", Rules: &checks.Rules{},
 	Owns: func(h host.Hardware) bool { return h.Vendor == 0xAC3E },
-	Support: func(_ *checks.Machine, h host.Hardware) checks.Support {
+	Support: func(_ *checks.Machine, _ host.Hardware) checks.Support {
 		return checks.Support{Name: "Acme GPU", Module: "acme", Nodes: []string{node}, Advice: "Install it."}
 	},
 	Drivers: []*checks.DriverKind{{Name: "Acme", Libraries: []string{"libacme.so"}, Platform: "Acme", ICDFile: "acme.icd"}},

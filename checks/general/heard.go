@@ -85,7 +85,7 @@ func overhear(rules []*checks.Rule, texts []string) (found []checks.Finding) {
 	const most = 4
 	for _, rule := range rules {
 		if lines := rule.Signs(texts...); len(lines) > 0 && !rule.InSource {
-			found = append(found, rule.Finding().Seen(lines[:min(most, len(lines))]...).Overheard())
+			found = append(found, rule.Finding().Seen(lines[:min(most, len(lines))]...).FromMessage())
 		}
 	}
 	return found

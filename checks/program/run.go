@@ -34,7 +34,7 @@ func explainRun(m *checks.Machine) (found []checks.Finding) {
 }
 
 func explainVeto(m *checks.Machine, title string) []checks.Finding {
-	vetoes := checks.Filter(m.Vetoes, facts.Veto.Wedges)
+	vetoes := checks.Filter(m.Vetoes, facts.Veto.Harmful)
 	reasons := checks.Map(vetoes, func(v facts.Veto) string { return v.Reason })
 	f := withheld.Found("%s", title).Seen(slices.Compact(reasons)...)
 	return []checks.Finding{f.At(checks.Program.Whole())}

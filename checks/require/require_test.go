@@ -138,7 +138,7 @@ func TestParse(t *testing.T) {
 }
 
 func TestOnlyWorkGroupNeedsAMeasurement(t *testing.T) {
-	for term, want := range map[string]bool{" Work-Group = 64": true, "name=work-group": false} {
+	for term, want := range map[string]bool{"Work-Group = 64": true, "name=work-group": false} {
 		if r, err := require.Parse([]string{term}); err != nil || r.Measures() != want {
 			t.Errorf("%q: got %v, %v", term, r.Measures(), err)
 		}

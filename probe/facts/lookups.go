@@ -44,9 +44,9 @@ type Lookups struct {
 	Before Sample `json:"kernel_log_before,omitzero"`
 	After  Sample `json:"kernel_log_after,omitzero"`
 
-	Nodes      map[string]host.Node      `json:"nodes,omitempty"`
-	Workplaces map[string]host.Workplace `json:"workplaces,omitempty"`
-	Registries map[string]icd.Registry   `json:"registries,omitempty"`
+	Nodes       map[string]host.Node       `json:"nodes,omitempty"`
+	WorkFolders map[string]host.WorkFolder `json:"workplaces,omitempty"`
+	Registries  map[string]icd.Registry    `json:"registries,omitempty"`
 	// Installations are under the packages' names, with blanks between them.
 	Installations map[string]host.Installation `json:"installations,omitempty"`
 }

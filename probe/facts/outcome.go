@@ -73,8 +73,8 @@ func (o Outcome) Steady() bool { return o.Bad() && !o.Intermittent() }
 // FromOutside reports whether the worker was ended by something other than the driver.
 func (o Outcome) FromOutside() bool { return o.Fault != nil && o.Fault.FromOutside() }
 
-// Gravity orders outcomes: a failed call or a crash tells more than wrong values.
-func (o Outcome) Gravity() int {
+// Rank orders outcomes: a failed call or a crash tells more than wrong values.
+func (o Outcome) Rank() int {
 	switch {
 	case !o.Bad():
 		return 0
@@ -86,8 +86,8 @@ func (o Outcome) Gravity() int {
 	return 3
 }
 
-// Graver reports whether it is worse than another outcome of the same probe.
-func (o Outcome) Graver(other Outcome) bool { return o.Gravity() > other.Gravity() }
+// WorseThan reports whether it is worse than another outcome of the same probe.
+func (o Outcome) WorseThan(other Outcome) bool { return o.Rank() > other.Rank() }
 
 // Counted is the outcome as one that failed only at some tries.
 func (o Outcome) Counted(failures, tries int) Outcome {

@@ -32,8 +32,8 @@ type Veto struct {
 	Hidden bool `json:"hidden,omitempty"`
 }
 
-// Wedges reports whether a program's launch on the platform could do harm.
-func (v Veto) Wedges() bool { return v.Forbids != Compile && !v.Hidden }
+// Harmful reports whether a program's launch on the platform could do harm.
+func (v Veto) Harmful() bool { return v.Forbids != Compile && !v.Hidden }
 
 // Forbidden is the reason why step must not be taken on a device, or "". The
 // device's properties are nil before it has been asked for them.

@@ -61,24 +61,24 @@ func OpenNode(path string) Node {
 	return node
 }
 
-// Workplace is whether a driver can keep and run compiled code in a folder.
-type Workplace struct {
+// WorkFolder is whether a driver can keep and run compiled code in a folder.
+type WorkFolder struct {
 	// Nearest is the folder, or the closest existing one above it.
 	Nearest string `json:"nearest"`
 	Error   Errno  `json:"error,omitempty"`
 	NoExec  bool   `json:"noexec,omitempty"`
-	// Roots means that this user is denied it, and that root owns it.
-	Roots bool `json:"owned_by_root,omitempty"`
+	// OwnedByRoot means that this user is denied it, and that root owns it.
+	OwnedByRoot bool `json:"owned_by_root,omitempty"`
 }
 
-// TryWorkplace asks the kernel about a folder without creating anything.
-func TryWorkplace(folder string) Workplace {
+// TryWorkFolder asks the kernel about a folder without creating anything.
+func TryWorkFolder(folder string) WorkFolder {
 	folder = nearest(folder)
-	place := Workplace{Nearest: folder, NoExec: NoExec(folder)}
+	place := WorkFolder{Nearest: folder, NoExec: NoExec(folder)}
 	place.Error = ErrnoOf(unix.Access(folder+"/.", unix.W_OK|unix.X_OK))
 	if place.Error == Denied {
 		uid, known := owner(folder)
-		place.Roots = known && uid == 0
+		place.OwnedByRoot = known && uid == 0
 	}
 	return place
 }

@@ -34,7 +34,7 @@ func (target) Files() host.Root                         { return "" }
 func (t target) Environment() map[string]string         { return t.env }
 func (target) With(env map[string]string) probe.Running { return target{env} }
 func (target) OpenNode(path string) host.Node           { return host.OpenNode(path) }
-func (target) Workplace(folder string) host.Workplace   { return host.TryWorkplace(folder) }
+func (target) WorkFolder(folder string) host.WorkFolder { return host.TryWorkFolder(folder) }
 func (target) KernelLog() []string                      { return host.KernelLog() }
 func (target) Trusted(path string) bool                 { return host.Trusted(path) }
 func (target) FreeMemory() uint64                       { return host.FreeMemory() }

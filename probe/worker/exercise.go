@@ -148,19 +148,19 @@ func (e *exercise) byProbe() []facts.Outcome {
 		}
 		outcome.Probe = c.Probe
 		if outcome.Bad() && c.Vector != "" && outcome.Vectors == nil {
-			kind := failure{c.Probe, outcome.Gravity()}
+			kind := failure{c.Probe, outcome.Rank()}
 			widths[kind] = append(widths[kind], c.Vector)
 		}
 		last := len(probes) - 1
 		switch {
 		case last < 0 || probes[last].Probe != c.Probe:
 			probes = append(probes, outcome)
-		case outcome.Graver(probes[last]):
+		case outcome.WorseThan(probes[last]):
 			probes[last] = outcome
 		}
 	}
 	for i, outcome := range probes {
-		probes[i].Vectors = widths[failure{outcome.Probe, outcome.Gravity()}]
+		probes[i].Vectors = widths[failure{outcome.Probe, outcome.Rank()}]
 	}
 	// These can fail without having been asked for.
 	for _, name := range []string{battery.Context, battery.Simplest, facts.Combined, facts.Release, facts.Exit} {

@@ -71,11 +71,11 @@ func (p place) isLibrary() bool {
 
 // startsPath tells /home/a from the end of /mnt/home/a.
 func startsPath(text string, i int) bool {
-	return startsWord(text, i) && (i == 0 || !strings.Contains("._-", text[i-1:i]))
+	return startsWord(text, i) && (i == 0 || !strings.ContainsAny(text[i-1:i], "._-"))
 }
 
 // endsComponent tells /home/a from the start of /home/a.b, but not from the end of a sentence.
 func endsComponent(text string, end int) bool {
 	rest := strings.TrimLeft(text[end:], ".")
-	return rest == "" || strings.Contains(pathEnds+`/\`+"\x1b", rest[:1])
+	return rest == "" || strings.ContainsAny(rest[:1], pathEnds+`/\`+"\x1b")
 }

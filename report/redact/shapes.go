@@ -52,11 +52,12 @@ func mentions(words ...string) func(string) bool {
 func hasDottedNumber(text string) bool {
 	dots := 0
 	for i := range len(text) {
-		if text[i] == '.' {
+		switch {
+		case text[i] == '.':
 			dots++
-		} else if !isDigit(text[i]) {
+		case !isDigit(text[i]):
 			dots = 0
-		} else if dots >= 3 {
+		case dots >= 3:
 			return true
 		}
 	}

@@ -15,7 +15,7 @@ var hiddenRule = rules.Add(checks.Rule{
 	Severity: checks.Warning,
 	Summary:  "CUDA_VISIBLE_DEVICES hides NVIDIA GPUs from OpenCL too",
 	Why:      "When it is empty, -1, or starts with a GPU that does not exist, the whole platform disappears.",
-	Advice:   "Unset the variable, or correct it. Under a batch scheduler, ask for a GPU.",
+	Advice:   "Unset the variable, or correct it.",
 	Codes:    []cl.Status{cl.PlatformNotFound},
 })
 

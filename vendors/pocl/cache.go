@@ -47,7 +47,7 @@ func cacheOf(m *checks.Machine, d *facts.Driver) []checks.Finding {
 
 	f = f.Titled("PoCL cannot use its cache folder %s", folder)
 	f = f.FixBy(checks.EmptyFolder{Variable: cacheVariable, Parent: usableTemporaryFolder(m)})
-	place := m.Workplace(folder)
+	place := m.WorkFolder(folder)
 	switch {
 	case place.Error != "":
 		f = m.Prove(f.Seenf("writing in %s gives %s", place.Nearest, place.Error), goal)
@@ -62,7 +62,7 @@ func cacheOf(m *checks.Machine, d *facts.Driver) []checks.Finding {
 	}
 
 	// The trial has shown the cause. This is the better remedy, though it cannot be tried and so has no proof.
-	if place.Roots && inHome(m, place.Nearest) {
+	if place.OwnedByRoot && inHome(m, place.Nearest) {
 		f = f.Seenf("%s belongs to root, as after a program was run with sudo -E", place.Nearest)
 		f = f.Fix("Take the folder back.", checks.TakeBack(place.Nearest))
 	}
@@ -84,7 +84,7 @@ func cacheFolder(m *checks.Machine) string {
 
 // usableTemporaryFolder is one in which code can be kept and run, or "" if none is known.
 func usableTemporaryFolder(m *checks.Machine) (folder string) {
-	usable := func(folder string) bool { return m.Workplace(folder) == host.Workplace{Nearest: folder} }
+	usable := func(folder string) bool { return m.WorkFolder(folder) == host.WorkFolder{Nearest: folder} }
 	m.Known(func() { folder, _ = checks.First([]string{"/tmp", "/var/tmp", "/dev/shm"}, usable) })
 	return folder
 }

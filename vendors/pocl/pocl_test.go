@@ -51,8 +51,8 @@ func cacheIsDefault(p Process) bool { return !cacheIsMoved(p) }
 
 func set(name, value string) func(*Fake) { return func(f *Fake) { f.Env[name] = value } }
 
-func workplace(folder string, place host.Workplace) func(*Fake) {
-	return func(f *Fake) { f.Workplaces[folder] = place }
+func workFolder(folder string, place host.WorkFolder) func(*Fake) {
+	return func(f *Fake) { f.WorkFolders[folder] = place }
 }
 
 // crashes ends the process at every launch.
@@ -71,7 +71,7 @@ func commandsAre(id string, want ...string) func(*testing.T, *Fake, *checks.Resu
 
 func TestCache(t *testing.T) {
 	needsCache := unless(cacheIsMoved, noDevice)
-	locked := workplace(cacheFolder, host.Workplace{Nearest: "/home/alice", Error: host.Denied})
+	locked := workFolder(cacheFolder, host.WorkFolder{Nearest: "/home/alice", Error: host.Denied})
 	proven := []string{"pocl.cache+"}
 
 	Run(t, vendors, []Case{
@@ -86,8 +86,8 @@ func TestCache(t *testing.T) {
 		{
 			Name: "noexec, as is /tmp",
 			Build: machine(unless(cacheIsMoved, crashes("SIGABRT", "")),
-				workplace(cacheFolder, host.Workplace{Nearest: cacheFolder, NoExec: true}),
-				workplace("/tmp", host.Workplace{Nearest: "/tmp", NoExec: true})),
+				workFolder(cacheFolder, host.WorkFolder{Nearest: cacheFolder, NoExec: true}),
+				workFolder("/tmp", host.WorkFolder{Nearest: "/tmp", NoExec: true})),
 			Want: proven,
 			Then: Mentions("pocl.cache", "mounted noexec", "-p /var/tmp"),
 		},
@@ -101,14 +101,14 @@ func TestCache(t *testing.T) {
 		{
 			Name: "root's, so the remedy is not the one that was tried",
 			Build: machine(needsCache,
-				workplace(cacheFolder, host.Workplace{Nearest: "/home/alice/.cache", Error: host.Denied, Roots: true})),
+				workFolder(cacheFolder, host.WorkFolder{Nearest: "/home/alice/.cache", Error: host.Denied, OwnedByRoot: true})),
 			Want: []string{"pocl.cache"},
 			Then: commandsAre("pocl.cache", "sudo chown -R alice: /home/alice/.cache"),
 		},
 		{
 			Name: "root's, and not the user's to take",
 			Build: machine(needsCache, set("HOME", "/none"),
-				workplace("/none/.cache/pocl/kcache", host.Workplace{Nearest: "/", Error: host.Denied, Roots: true})),
+				workFolder("/none/.cache/pocl/kcache", host.WorkFolder{Nearest: "/", Error: host.Denied, OwnedByRoot: true})),
 			Want: proven,
 		},
 		{

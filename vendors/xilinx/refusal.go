@@ -146,7 +146,7 @@ func driversReasons(load failedLoad, compared []checks.Finding) (found []checks.
 		f := rule.Finding().Seen(signs...).At(checks.Binary.Whole())
 		// A comparison says better what is wrong with the file. The state of the card is a second cause.
 		if workedOut && (rule == wrongShell || rule == wrongFormat) {
-			f = f.Overheard()
+			f = f.FromMessage()
 		}
 		found = append(found, f)
 	}
