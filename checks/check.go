@@ -2,7 +2,10 @@ package checks
 
 import (
 	"fmt"
+	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 )
 
 // Check is one question about a machine. It learns all that it knows from the
@@ -57,7 +60,7 @@ var Needs = []Need{
 func (m *Machine) Apply(check *Check) (found []Finding, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			found, err = nil, fmt.Errorf("%v", cause)
+			found, err = nil, fmt.Errorf("%v, at %s", cause, panicSite())
 		}
 	}()
 	found = Each(m, []*Check{check}, func(check *Check) []Finding { return check.Run(m) })
@@ -68,6 +71,23 @@ func (m *Machine) Apply(check *Check) (found []Finding, err error) {
 		found[i].Remedy = m.spell(f.Remedy)
 	}
 	return found, nil
+}
+
+// panicSite is the file and line of the panic that is being recovered from.
+func panicSite() string {
+	callers := make([]uintptr, 64)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers)])
+	site, inRuntime := "an unknown line", false
+	// Known passes a panic on, so the one that began it is the last.
+	for frame, more := frames.Next(); more; frame, more = frames.Next() {
+		switch {
+		case frame.Function == "runtime.gopanic":
+			inRuntime = true
+		case inRuntime && strings.HasPrefix(frame.Function, "cldoctor/"):
+			site, inRuntime = fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line), false
+		}
+	}
+	return site
 }
 
 // Each judges items one by one. If a saved report lacks a fact about one, only that one goes unjudged.

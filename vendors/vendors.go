@@ -18,7 +18,7 @@ import (
 	"cldoctor/vendors/xilinx"
 )
 
-// All is in the order of docs/findings.md. It has no bearing on a diagnosis.
+// All lists the vendors. Their order has no bearing on a diagnosis.
 var All = []*checks.Vendor{
 	vc4.Vendor,
 	vivante.Vendor,

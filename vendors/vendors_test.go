@@ -76,6 +76,7 @@ func TestEveryVendorIsListed(t *testing.T) {
 
 var (
 	expectation = regexp.MustCompile(`(?m)^(?:\[\w+\] )?expect (.*?)(?: -- .*)?$`)
+	comment     = regexp.MustCompile(`(?m)^\s*//.*`)
 	wanted      = regexp.MustCompile(`(?i)want: +\[\]string\{([^}]*)\}`)
 	findingID   = regexp.MustCompile(`!?[a-z0-9]+\.[a-z0-9-]+`)
 )
@@ -85,7 +86,8 @@ func TestEveryFindingIsRaisedByATest(t *testing.T) {
 	for files, pattern := range map[string]*regexp.Regexp{
 		"../cmd/testdata/script/*": expectation, "*/*_test.go": wanted, "../checks/*/*_test.go": wanted,
 	} {
-		for _, match := range pattern.FindAllStringSubmatch(strings.Join(contents(t, files), "\n"), -1) {
+		code := comment.ReplaceAllString(strings.Join(contents(t, files), "\n"), "")
+		for _, match := range pattern.FindAllStringSubmatch(code, -1) {
 			tested = append(tested, findingID.FindAllString(match[1], -1)...)
 		}
 	}

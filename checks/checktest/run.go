@@ -46,6 +46,7 @@ func Run(t *testing.T, vendors []*checks.Vendor, cases []Case) {
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
 			fake, result := c.diagnose(t, vendors, func(*Fake) {})
+			refuseMistakes(t, vendors, c.Want, result.Findings)
 			match(t, c.Want, result.Findings)
 			if c.Then != nil {
 				c.Then(t, fake, result)
@@ -143,6 +144,22 @@ func mark(f checks.Finding) string {
 		return f.ID + "?"
 	}
 	return f.ID
+}
+
+// refuseMistakes names the mistakes in a check that would otherwise show only as a puzzling list of findings.
+func refuseMistakes(t *testing.T, vendors []*checks.Vendor, want []string, findings []checks.Finding) {
+	unexplained := slices.ContainsFunc(findings, func(f checks.Finding) bool {
+		return f.ID == "opencl.no-device" || f.ID == "hardware.unused"
+	})
+	for _, f := range findings {
+		if f.ID == "check.internal-error" && !slices.Contains(want, f.ID) {
+			t.Fatalf("%s: %s", f.Title, strings.Join(f.Evidence, "; "))
+		}
+		ofVendor := slices.ContainsFunc(vendors, func(v *checks.Vendor) bool { return slices.ContainsFunc(*v.Rules, f.Is) })
+		if unexplained && ofVendor && f.Layer == "" && f.Severity != checks.Info {
+			t.Fatalf("%s names no broken part, so its symptoms stand beside it: add .At(...)", f.ID)
+		}
+	}
 }
 
 func match(t *testing.T, want []string, findings []checks.Finding) {

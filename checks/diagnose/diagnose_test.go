@@ -62,7 +62,7 @@ func TestEachMistakeGetsAClearMessage(t *testing.T) {
 func TestABrokenCheckCostsOnlyItself(t *testing.T) {
 	stray := &checks.Rule{ID: "acme.stray"}
 	for says, run := range map[string]func(*checks.Machine, *checks.Rule) []checks.Finding{
-		"index out of range": func(m *checks.Machine, _ *checks.Rule) []checks.Finding {
+		"with length 0, at diagnose_test.go:": func(m *checks.Machine, _ *checks.Rule) []checks.Finding {
 			_ = m.Hardware[0]
 			return nil
 		},
