@@ -61,8 +61,8 @@ func (s *session) launch(kernel cl.Kernel, l launch, suspect func([]string)) (wr
 	if err := kernel.Run(l.pieces[0].shape); err != nil {
 		return nil, err
 	}
-	data, err = results.Read()
-	if err != nil {
+	clear(data)
+	if err := results.ReadInto(data); err != nil {
 		return nil, err
 	}
 	for i, p := range l.pieces {

@@ -99,11 +99,14 @@ func (m Memory) transfer(e entry, data Argument) error {
 	return c.call(e, word(c.queue), word(m.handle), blocking, null, word(m.size), data, null, null, null)
 }
 
+// ReadInto fills data, which has the buffer's size, with its contents.
+func (m Memory) ReadInto(data []byte) error { return m.transfer(enqueueReadBuffer, out(data)) }
+
 // Read returns the contents.
 func (m Memory) Read() ([]byte, error) {
 	c, data := m.context, make([]byte, m.size)
 	if m.side == 0 {
-		return data, m.transfer(enqueueReadBuffer, out(data))
+		return data, m.ReadInto(data)
 	}
 	origin, region := words(0, 0, 0), words(m.side, m.side, 1)
 	return data, c.call(enqueueReadImage, word(c.queue), word(m.handle), blocking, origin, region,
