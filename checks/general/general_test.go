@@ -127,6 +127,13 @@ func TestRegistration(t *testing.T) {
 			Build: changed(func(f *Fake) { f.Env["OCL_ICD_VENDORS"] = "/nowhere" }),
 		},
 		{
+			Name: "a variable, and CRLF where it points", Want: []string{"icd.malformed+", "loader.variable+"},
+			Build: changed(func(f *Fake) {
+				f.Env["OCL_ICD_VENDORS"] = "/opt/vendors"
+				f.Write("/opt/vendors/acme.icd", "libacme.so\r\n")
+			}),
+		},
+		{
 			Name: "in a tree", Tree: true, Want: []string{"icd.malformed"},
 			Build: changed(func(f *Fake) { f.Write(file, "# mine\nlibacme.so\n") }),
 			Then: func(t *testing.T, f *Fake, result *checks.Result) {

@@ -14,7 +14,7 @@ import (
 )
 
 var icdMalformed = Rules.Add(checks.Rule{
-	ID: "icd.malformed", Severity: checks.Warning, Generic: true,
+	ID: "icd.malformed", Severity: checks.Warning,
 	Summary: "an .icd file has stray bytes around the library's name",
 	Why: "Loaders remove one final newline and nothing else. A Windows line ending, a byte-order mark, a blank " +
 		"or a comment becomes part of the name. ocl-icd reads the first line, and Khronos loaders the whole " +
@@ -32,7 +32,7 @@ var icdEmpty = Rules.Add(checks.Rule{
 })
 
 var icdWrongSuffix = Rules.Add(checks.Rule{
-	ID: "icd.wrong-suffix", Severity: checks.Warning, Generic: true,
+	ID: "icd.wrong-suffix", Severity: checks.Warning,
 	Summary: "a registration's name does not end in .icd",
 	Why:     "Loaders read only files whose names end in .icd, in lower case.",
 	Advice:  "Rename the file.",
@@ -48,7 +48,7 @@ var icdDangling = Rules.Add(checks.Rule{
 })
 
 var icdUnreadable = Rules.Add(checks.Rule{
-	ID: "icd.unreadable", Severity: checks.Warning, Generic: true,
+	ID: "icd.unreadable", Severity: checks.Warning,
 	Summary: "an .icd file cannot be read",
 	Why:     "The driver then exists only for root. A strict umask during installation does this.",
 	Advice:  "Let everyone read the file.",
