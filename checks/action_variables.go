@@ -40,7 +40,9 @@ type Prepend struct {
 
 func (a Prepend) commands(m *Machine) []shell.Command {
 	format := "export %s=%s"
-	if m.Getenv(a.Variable) != "" || !m.Known(func() { m.Getenv(a.Variable) }) { // an older report may lack it
+	var rest string
+	known := m.Known(func() { rest = m.Getenv(a.Variable) }) // an older report may lack it
+	if rest != "" || !known {
 		format += `:"$` + a.Variable + `"`
 	}
 	return m.whenBooted(shell.Line(format, a.Variable, strings.Join(a.Elements, ":")))

@@ -77,17 +77,14 @@ func (m *Machine) Apply(check *Check) (found []Finding, err error) {
 func panicSite() string {
 	callers := make([]uintptr, 64)
 	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers)])
-	site, inRuntime := "an unknown line", false
-	// Known passes a panic on, so the one that began it is the last.
+	belowPanic := false
 	for frame, more := frames.Next(); more; frame, more = frames.Next() {
-		switch {
-		case frame.Function == "runtime.gopanic":
-			inRuntime = true
-		case inRuntime && strings.HasPrefix(frame.Function, "cldoctor/"):
-			site, inRuntime = fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line), false
+		if belowPanic && strings.HasPrefix(frame.Function, "cldoctor/") {
+			return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
 		}
+		belowPanic = belowPanic || frame.Function == "runtime.gopanic"
 	}
-	return site
+	return "an unknown line"
 }
 
 // Each judges items one by one. If a saved report lacks a fact about one, only that one goes unjudged.

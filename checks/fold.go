@@ -144,8 +144,7 @@ func (f folder) matters(finding Finding) bool {
 // awaitedUnseen reports whether a machine with no device waits for a driver on behalf of
 // what is in no list of hardware: the processor, or a GPU that a sandbox hides.
 func (f folder) awaitedUnseen(kind *DriverKind) bool {
-	hidden := len(f.m.HardwareOf(kind.vendor)) == 0 && f.m.present(kind.vendor)
-	return (kind.Fallback != nil || hidden) && !f.m.AnyReachable()
+	return (kind.Fallback != nil || f.m.hidden(kind.vendor)) && !f.m.AnyReachable()
 }
 
 func (f folder) compare(a, b Finding) int {

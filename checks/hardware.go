@@ -121,9 +121,12 @@ func (m *Machine) NodesOpen(h host.Hardware) bool {
 	return !slices.ContainsFunc(m.SupportFor(h).Nodes, func(node string) bool { return m.Node(node).Error != "" })
 }
 
+// hidden reports whether a vendor is present although none of its hardware shows, as in a sandbox.
+func (m *Machine) hidden(v *Vendor) bool { return len(m.HardwareOf(v)) == 0 && m.present(v) }
+
 // HasUnusedHardware reports whether there is hardware for a kind of driver that has no device.
 func (m *Machine) HasUnusedHardware(kind *DriverKind) bool {
-	if kind.Serves == nil && len(m.HardwareOf(kind.vendor)) == 0 && m.present(kind.vendor) {
+	if kind.Serves == nil && m.hidden(kind.vendor) {
 		return !slices.ContainsFunc(m.Listed(), func(d facts.Device) bool { return m.KindOfDevice(d) == kind })
 	}
 	return slices.ContainsFunc(m.Hardware, func(h host.Hardware) bool {
