@@ -103,22 +103,3 @@ func (a FindPackage) commands(m *Machine) []shell.Command {
 	}
 	return nil
 }
-
-// Reinstall restores the package that owns a file.
-type Reinstall string
-
-func (a Reinstall) commands(m *Machine) []shell.Command {
-	path := string(a)
-	switch m.Distro() {
-	case Debian, Ubuntu:
-		const format = `sudo apt install --reinstall "$(dpkg -S %s | head -n 1 | cut -d: -f1)"`
-		return m.whenBooted(shell.Line(format, "*/"+filepath.Base(path)))
-	case Fedora, RHEL:
-		return m.whenBooted(shell.Line(`sudo dnf reinstall "$(rpm -qf %s)"`, path))
-	case Arch:
-		return m.whenBooted(shell.Line(`sudo pacman -S "$(pacman -Qoq %s)"`, path))
-	case SUSE:
-		return m.whenBooted(shell.Line(`sudo zypper install --force "$(rpm -qf --qf '%{NAME}' %s)"`, path))
-	}
-	return nil
-}

@@ -8,6 +8,7 @@ import (
 	"cldoctor/probe/host"
 	"cldoctor/probe/icd"
 	"cldoctor/probe/library"
+	"cldoctor/probe/packages"
 )
 
 // Lookups holds what was observed because a check needed it, under the path or
@@ -47,6 +48,8 @@ type Lookups struct {
 	Nodes       map[string]host.Node       `json:"nodes,omitempty"`
 	WorkFolders map[string]host.WorkFolder `json:"workplaces,omitempty"`
 	Registries  map[string]icd.Registry    `json:"registries,omitempty"`
+	// Packaged has the installed package that owns each path, if any does.
+	Packaged map[string]packages.File `json:"packaged,omitempty"`
 	// Installations are under the packages' names, with blanks between them.
 	Installations map[string]host.Installation `json:"installations,omitempty"`
 }
