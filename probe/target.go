@@ -71,6 +71,8 @@ type Workers interface {
 	Locate(ctx context.Context, name string) string
 	// Exercise runs the wanted probes of the battery.
 	Exercise(ctx context.Context, s Subject, wanted func(probe string) bool) ([]facts.Outcome, *battery.WorkGroup)
+	// Repeat runs a step once. Unless it is watched, only the result and the output are filled in.
+	Repeat(ctx context.Context, step Step, watched bool) facts.Watch
 	// TryProgram builds or loads a person's program, and creates its kernels.
 	TryProgram(context.Context, Subject, facts.Program) *facts.ProgramResult
 	// Err is the first time that no worker could be started. What was returned says nothing about drivers then.
@@ -113,6 +115,8 @@ type Load struct {
 	Links map[string]string
 	// Drivers, unless nil, are registered in a private vendors folder, and no others are.
 	Drivers []string
+	// Observed, if set, has the worker watched, and takes what is seen.
+	Observed *facts.Watch
 }
 
 // Subject is a device and the way to it.
@@ -120,6 +124,12 @@ type Subject struct {
 	Load
 	Position         Position
 	Platform, Device cl.Properties
+}
+
+// Step is one probe on a subject. With no Probe, it is listing the devices of the subject's library.
+type Step struct {
+	Subject
+	Probe string
 }
 
 // Position finds a device again in a new worker.

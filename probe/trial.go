@@ -56,6 +56,9 @@ func (m *Machine) whyUnsafe(change facts.Change) string {
 	if asRegistered && slices.ContainsFunc(m.Loader.Entries, m.Loader.Hangs) {
 		return "the loader would hang"
 	}
+	if m.inquiryHung() {
+		return "an earlier trial hung"
+	}
 	for _, earlier := range m.Trials {
 		if earlier.Hung() || slices.ContainsFunc(earlier.Devices(), facts.Device.Hung) {
 			return "an earlier trial hung"

@@ -55,6 +55,8 @@ type Behaviour struct {
 	Fault *facts.Fault
 	// Fails has the outcome for the probes that start with each key; "" is all but the context.
 	Fails map[string]facts.Outcome
+	// Shows is what it is seen to do when it is watched.
+	Shows facts.Watch
 	// Program is how a person's source or binary fares.
 	Program *facts.ProgramResult
 }
@@ -245,6 +247,30 @@ func (b Behaviour) outcomeOf(probe string) facts.Outcome {
 		}
 	}
 	return facts.Outcome{Result: facts.Passed}
+}
+
+func (w workers) Repeat(_ context.Context, step probe.Step, watched bool) (seen facts.Watch) {
+	p, listing := w.start(step.Load)
+	if p.Drivers == nil {
+		return facts.Watch{Output: listing.LoadError}
+	}
+	does := w.drivers[p.Drivers[0]].Does(p)
+	outcome := facts.Outcome{Result: facts.Passed, Output: does.Prints}
+	switch {
+	case does.Fault != nil:
+		outcome.Result = does.Fault.Outcome().Result
+	case does.NoPlatform || does.NoDevice || does.Status != cl.Success:
+		outcome.Result = facts.Failed
+	case step.Probe != "":
+		w.Launches[p.Drivers[0]]++
+		outcome = does.outcomeOf(step.Probe)
+	}
+	if watched {
+		seen = does.Shows
+	}
+	seen.Passed, seen.Hung = outcome.Result == facts.Passed, outcome.Result == facts.TimedOut
+	seen.Output = strings.TrimSpace(outcome.Log + "\n" + outcome.Output)
+	return seen
 }
 
 func (w workers) TryProgram(_ context.Context, s probe.Subject, _ facts.Program) *facts.ProgramResult {

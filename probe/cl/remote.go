@@ -37,6 +37,7 @@ const (
 	helperMap                       // (path, size), which maps a file
 	helperEnter                     // chdir
 	helperExit                      // exit
+	helperReport                    // which has variables reported, and gives the process's ID
 )
 
 // WordSize is the size of size_t and of a handle.
@@ -104,6 +105,9 @@ func (r remote) stringAt(address uintptr) string {
 	}
 	return string(r.read(address, int(min(r.help(helperLength, word(address)), maxAnswer))))
 }
+
+// ReportVariables has a process tell of each variable that is asked for from now on. It returns the process's ID.
+func ReportVariables(p Process) int { return int(p.Invoke(helperReport, 0)) }
 
 // Exiting is the call in which a driver's destructors and exit handlers run.
 const Exiting = "exit"

@@ -1,6 +1,11 @@
 package facts
 
-import "cldoctor/probe/host"
+import (
+	"slices"
+	"strings"
+
+	"cldoctor/probe/host"
+)
 
 // Watch is what a failing driver did when its failing step was run once more, under observation.
 type Watch struct {
@@ -18,6 +23,8 @@ type Watch struct {
 	// Used are the files that it read or started, in order of their last use. Cut are those that end too early.
 	Used []string `json:"used,omitempty"`
 	Cut  []string `json:"cut,omitempty"`
+	// Limits are those that it ran under.
+	Limits map[host.Resource]uint64 `json:"limits,omitempty"`
 	// Asked are the variables that it asked for, and that are set.
 	Asked []string `json:"asked,omitempty"`
 	// Unset are those that are not. There are hundreds, so they go into no report.
@@ -42,6 +49,22 @@ type Refusal struct {
 	Later int `json:"later"`
 	// Settled means that a file of this name was found after all.
 	Settled bool `json:"settled,omitempty"`
+}
+
+// IsSearch reports whether a file was sought, and is not there.
+func (r Refusal) IsSearch() bool {
+	return (r.Act == Look || r.Act == Read || r.Act == Start) && (r.Error == host.NotFound || r.Error == "ENOTDIR")
+}
+
+// OnNode reports whether it is about a device node.
+func (r Refusal) OnNode() bool {
+	return host.Within(r.Path, "/dev") && !host.Within(r.Path, "/dev/shm")
+}
+
+// IsStoring reports whether a file or folder could not be made or filled, or code could not be run from it.
+func (r Refusal) IsStoring() bool {
+	ofKernel := r.OnNode() || host.Within(r.Path, "/proc") || host.Within(r.Path, "/sys")
+	return r.Path != "" && !ofKernel && (r.Act == Write || (r.Act == Map && r.Error == host.NotPermitted))
 }
 
 // Act is what a system call was for.
@@ -77,4 +100,28 @@ type Experiment struct {
 	// Others counts the further variables that were unset together. Their names are private.
 	Others int  `json:"others,omitempty"`
 	Hung   bool `json:"hung,omitempty"`
+}
+
+// Tweaked is the change that tweaks make to an environment.
+func Tweaked(env map[string]string, tweaks []Tweak) (change Change) {
+	for _, tweak := range tweaks {
+		name := tweak.Variable
+		rest := slices.DeleteFunc(Elements(name, env[name]), func(element string) bool {
+			return tweak.Element == "" || slices.Contains(tweaks, Tweak{Variable: name, Element: element})
+		})
+		switch {
+		case tweak.Fresh:
+			change.Scratch = append(change.Scratch, name)
+		case len(rest) > 0:
+			change = change.Setting(name, strings.Join(rest, ":"))
+		case !slices.Contains(change.Unset, name):
+			change.Unset = append(change.Unset, name)
+		}
+	}
+	return change
+}
+
+// Elements splits a variable's list, less its empty elements.
+func Elements(name, value string) []string {
+	return strings.FieldsFunc(value, func(r rune) bool { return r == ':' || (r == ' ' && name == "LD_PRELOAD") })
 }

@@ -45,6 +45,11 @@ type Lookups struct {
 	Before Sample `json:"kernel_log_before,omitzero"`
 	After  Sample `json:"kernel_log_after,omitzero"`
 
+	// Watches and Experiments are under the name of the driver that fails.
+	Watches     map[string]Watch      `json:"watches,omitempty"`
+	Experiments map[string]Experiment `json:"experiments,omitempty"`
+	Reaches     map[string]host.Reach `json:"reaches,omitempty"`
+
 	Nodes       map[string]host.Node       `json:"nodes,omitempty"`
 	WorkFolders map[string]host.WorkFolder `json:"workplaces,omitempty"`
 	Registries  map[string]icd.Registry    `json:"registries,omitempty"`

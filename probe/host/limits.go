@@ -27,6 +27,34 @@ func softLimit(resource int) uint64 {
 	return limit.Cur
 }
 
+// Resource is a limit, by its option of ulimit.
+type Resource string
+
+// The resources that a driver can run out of.
+const (
+	AddressSpace Resource = "-v"
+	Data         Resource = "-d"
+	Stack        Resource = "-s"
+	LockedMemory Resource = "-l"
+	OpenFiles    Resource = "-n"
+	FileSize     Resource = "-f"
+)
+
+// LimitsOf gives the limits that are set for a process.
+func LimitsOf(pid int) map[Resource]uint64 {
+	limits := map[Resource]uint64{}
+	for resource, number := range map[Resource]int{
+		AddressSpace: unix.RLIMIT_AS, Data: unix.RLIMIT_DATA, Stack: unix.RLIMIT_STACK,
+		LockedMemory: unix.RLIMIT_MEMLOCK, OpenFiles: unix.RLIMIT_NOFILE, FileSize: unix.RLIMIT_FSIZE,
+	} {
+		var limit unix.Rlimit
+		if unix.Prlimit(pid, number, nil, &limit) == nil && limit.Cur != unix.RLIM_INFINITY {
+			limits[resource] = limit.Cur
+		}
+	}
+	return limits
+}
+
 func readLimits() (limits Limits) {
 	for _, resource := range []int{unix.RLIMIT_AS, unix.RLIMIT_DATA} {
 		if bytes := softLimit(resource); bytes > 0 && (limits.AddressSpace == 0 || bytes < limits.AddressSpace) {

@@ -129,6 +129,10 @@ func (r *Runner) run(
 		return nil, ""
 	}
 	w.deadline = deadline
+	if load.Observed != nil {
+		finish := w.observe(load.Observed, env, scratch)
+		defer finish()
+	}
 	job(w)
 	w.end()
 

@@ -44,7 +44,8 @@ static void *map_file(const char *path, size_t *size)
 }
 
 /* cl/remote.go numbers them. */
-static void *const helpers[] = {NULL, open_library, dlsym, dlerror, path_of, strlen, memcpy, strdup, map_file, chdir, exit};
+static void *const helpers[] = {NULL, open_library, dlsym, dlerror, path_of, strlen, memcpy, strdup, map_file, chdir, exit,
+	report_variables};
 
 /* Every argument fits a register, and a callee ignores extra ones. Only a
  * cl_bitfield is 64 bits wide on 32-bit machines too, which moves what follows it. */
@@ -112,7 +113,7 @@ __attribute__((constructor(200))) static void serve(void)
 		return;
 	unsetenv(WORKER_VARIABLE);
 	fcntl(CALLS_FD, F_SETFD, FD_CLOEXEC);
-	fcntl(TEMPORARIES_FD, F_SETFD, FD_CLOEXEC);
+	fcntl(NOTES_FD, F_SETFD, FD_CLOEXEC);
 	reports_temporaries = 1;
 	setvbuf(stdout, NULL, _IONBF, 0); /* or a crash would lose the driver's last words */
 	for (;;)

@@ -3,8 +3,9 @@
 
 #define WORKER_VARIABLE "CLDOCTOR_WORKER"
 
-/* Standard output belongs to the driver. */
-enum { CALLS_FD = 3, TEMPORARIES_FD = 4, MOST_ARGUMENTS = 11 };
+/* Standard output belongs to the driver. A note ends in a NUL, and is a
+ * temporary file's path, or VARIABLE_MARK and a variable's name. */
+enum { CALLS_FD = 3, NOTES_FD = 4, VARIABLE_MARK = '$', MOST_ARGUMENTS = 11 };
 
 /* It is followed by the memory of each argument that has a size. The answer is
  * the function's result, and then the memory of those whose bit is set in outputs. */
@@ -14,3 +15,4 @@ struct request {
 };
 
 extern int reports_temporaries;
+uintptr_t report_variables(void);

@@ -11,7 +11,7 @@ int reports_temporaries;
 
 static int reported(const char *name, int file)
 {
-	if (file >= 0 && reports_temporaries && write(TEMPORARIES_FD, name, strlen(name) + 1) < 0)
+	if (file >= 0 && reports_temporaries && write(NOTES_FD, name, strlen(name) + 1) < 0)
 		reports_temporaries = 0;
 	return file;
 }

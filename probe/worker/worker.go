@@ -38,10 +38,10 @@ type worker struct {
 	// deadline is how long a call may take.
 	deadline func(cl.Call) time.Duration
 
-	calls               int
-	output, temporaries stream
-	printed             excerpt
-	temporaryPaths      bytes.Buffer
+	calls         int
+	output, noted stream
+	printed       excerpt
+	notes         bytes.Buffer
 
 	call  cl.Call
 	clock process.Stopwatch
@@ -77,30 +77,30 @@ func (s *stream) close() {
 
 // start starts a worker. scratch is a folder to remove when it has gone, or "".
 func start(ctx context.Context, env []string, scratch string) (*worker, error) {
-	var output, temporaries [2]int
+	var output, notes [2]int
 	devNull, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: os.DevNull, Err: err}
 	}
 	defer unix.Close(devNull)
 	calls, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	err = cmp.Or(err, unix.Pipe2(output[:], unix.O_CLOEXEC), unix.Pipe2(temporaries[:], unix.O_CLOEXEC))
+	err = cmp.Or(err, unix.Pipe2(output[:], unix.O_CLOEXEC), unix.Pipe2(notes[:], unix.O_CLOEXEC))
 	if err != nil {
 		return nil, err // no need to close anything, since the command ends
 	}
-	for _, ends := range [][2]int{calls, output, temporaries} {
+	for _, ends := range [][2]int{calls, output, notes} {
 		_ = unix.SetNonblock(ends[0], true) // cannot fail on an open descriptor
 		defer unix.Close(ends[1])
 	}
 
 	w := &worker{ctx: ctx, calls: calls[0], call: cl.Call{Function: "start-up"}}
 	w.output = stream{fd: output[0], to: &w.printed}
-	w.temporaries = stream{fd: temporaries[0], to: &w.temporaryPaths}
+	w.noted = stream{fd: notes[0], to: &w.notes}
 	w.process, err = process.Start(process.Spec{
 		Command: []string{process.Self(), "worker"},
 		Env:     append(env, C.WORKER_VARIABLE+"=1"),
 		Folder:  scratch,
-		Files:   []int{0: devNull, 1: output[1], 2: output[1], C.CALLS_FD: calls[1], C.TEMPORARIES_FD: temporaries[1]},
+		Files:   []int{0: devNull, 1: output[1], 2: output[1], C.CALLS_FD: calls[1], C.NOTES_FD: notes[1]},
 	})
 	return w, err
 }
@@ -165,14 +165,14 @@ func (w *worker) await(socket unix.PollFd) {
 	readable := func(fd int) unix.PollFd { return unix.PollFd{Fd: int32(fd), Events: unix.POLLIN} }
 	for w.err == nil {
 		waited := w.clock.Elapsed()
-		ready := []unix.PollFd{socket, readable(w.process.Ending()), readable(w.output.fd), readable(w.temporaries.fd)}
+		ready := []unix.PollFd{socket, readable(w.process.Ending()), readable(w.output.fd), readable(w.noted.fd)}
 		_, _ = unix.Poll(ready, int(process.Tick.Milliseconds())) // after a signal nothing is ready
 		socketReady := ready[0].Revents != 0
 		ended := ready[1].Revents != 0
 		pipeReady := ready[2].Revents != 0 || ready[3].Revents != 0
 		if pipeReady {
 			w.output.drain()
-			w.temporaries.drain()
+			w.noted.drain()
 		}
 		switch {
 		case w.ctx.Err() != nil:
@@ -214,14 +214,14 @@ func (w *worker) exitCause() error {
 func (w *worker) end() {
 	cl.Exit(w)
 	w.process.Release()
-	for _, s := range []*stream{&w.output, &w.temporaries} {
+	for _, s := range []*stream{&w.output, &w.noted} {
 		s.drain()
 		s.close()
 	}
 	_ = unix.Close(w.calls)
 
 	// After a proper exit, a file with contents is one that the driver meant to keep.
-	for path := range strings.SplitSeq(w.temporaryPaths.String(), "\x00") {
+	for path := range strings.SplitSeq(w.notes.String(), "\x00") {
 		info, err := os.Lstat(path)
 		if err == nil && filepath.IsAbs(path) && (info.Size() == 0 || !errors.Is(w.err, errExited)) {
 			_ = os.Remove(path)
