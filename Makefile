@@ -16,7 +16,7 @@ lint: $(TOOLS)/golangci-lint
 	go mod tidy -diff
 	CGO_CFLAGS="-O2 -Wall -Werror" go vet ./...
 	CGO_ENABLED=0 go build ./checks/... ./vendors/... ./report/...
-	$(CC) -O2 -Wall -Wextra -Werror -shared -fPIC -o /dev/null probe/trace/shim/*.c
+	$(CC) -O2 -Wall -Wextra -Werror -shared -fPIC -o /dev/null -I probe/crash probe/crash/handler.c probe/crash/unwind.c probe/trace/shim/*.c
 	$(TOOLS)/golangci-lint/bin/golangci-lint run
 
 bench:

@@ -117,6 +117,8 @@ type Load struct {
 	Drivers []string
 	// Observed, if set, has the worker watched, and takes what is seen.
 	Observed *facts.Watch
+	// PlaceCrash has the worker record where it crashes. It is for a repeat, since it takes signal handlers.
+	PlaceCrash bool
 }
 
 // Subject is a device and the way to it.

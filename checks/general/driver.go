@@ -56,14 +56,14 @@ func breakdown(who string, fault facts.Fault) checks.Finding {
 	case fault.Hung():
 		return driverHang.Found("%s hangs %s", who, where).Seen(fault.String())
 	case fault.Signal != "":
-		return driverCrash.Found("%s crashes with %s %s", who, fault.Signal, where)
+		return driverCrash.Found("%s crashes with %s %s", who, fault.Signal, where).Seen(Whereabouts(fault.Crash)...)
 	}
 	return driverExit.Found("%s ends the program with exit status %d %s", who, fault.ExitStatus, where)
 }
 
 var driverCheck = &checks.Check{
 	Name: "driver", Needs: checks.NeedsListing, Run: driverFaults,
-	Rules: []*checks.Rule{driverCrash, driverExit, driverHang, devicesError, killed},
+	Rules: []*checks.Rule{driverCrash, driverExit, driverHang, devicesError, killed, libraryCrash},
 }
 
 func driverFaults(m *checks.Machine) (found []checks.Finding) {
@@ -79,14 +79,22 @@ func driverFaults(m *checks.Machine) (found []checks.Finding) {
 		}
 	}
 	if m.Together != nil && len(m.Together.Faults) > 0 {
-		f := breakdown("the loader", m.Together.Faults[0]).Seen(printed(m.Together.Output)...)
-		found = append(found, f.At(checks.Together.Whole()))
+		fault := m.Together.Faults[0]
+		f, is := outsiderCrash(m, "the loader", fault, m.Lists(m.Listed()).ListOnly())
+		if !is {
+			f = breakdown("the loader", fault)
+		}
+		found = append(found, f.Seen(printed(m.Together.Output)...).At(checks.Together.Whole()))
 	}
 	return found
 }
 
 func listingBreakdown(m *checks.Machine, d *facts.Driver) checks.Finding {
 	last := len(d.Faults) - 1
+	if f, is := outsiderCrash(m, m.Label(d), d.Faults[last], m.Recovers(d)); is {
+		f = f.Seen(d.Faults[last].String(), "driver: "+d.File()).Seen(printed(d.Output)...)
+		return f.At(checks.Driver.OfDriver(d))
+	}
 	f := breakdown(m.Label(d), m.KindOf(d).Decode(d.Faults[last])).At(checks.Driver.OfDriver(d))
 	f = f.Seen(checks.Map(d.Faults[:last], facts.Fault.String)...).Seen("driver: " + d.File()).Seen(printed(d.Output)...)
 

@@ -26,6 +26,9 @@ func foreignLibraries(m *checks.Machine) []checks.Finding {
 		if d.Path == "" || d.Direct || (!m.DriverFails(d) && d.LoadError == "") {
 			return nil
 		}
+		if interposedIn(m, d) != nil { // which says more
+			return nil
+		}
 		for _, name := range []string{"LD_PRELOAD", "LD_LIBRARY_PATH"} {
 			if m.Getenv(name) == "" {
 				continue

@@ -16,7 +16,7 @@ var Checks = []*checks.Check{
 	loaderCheck, developmentLinkCheck, shadowCheck, loaderVersionCheck, copiesCheck,
 	folderCheck, filenamesCheck, defaultPlatformCheck, layerCheck,
 	entryCheck, unregisteredCheck,
-	libraryCheck, foreignLibraryCheck, runtimeLibraryCheck,
+	libraryCheck, foreignLibraryCheck, runtimeLibraryCheck, interposedCheck,
 	kernelDriverCheck, nodeCheck, coverageCheck,
 	messageCheck, kernelMessageCheck,
 	driverCheck, entryPointCheck, droppedCheck, clashCheck,

@@ -89,7 +89,7 @@ var probeCheck = &checks.Check{
 	Rules: []*checks.Rule{
 		contextFailed, bufferFailed, buildFailed, launchFailed, wrongResult, vectorFailed, featureFailed,
 		repeatFailed, combinedFailed, driverCrash, driverExit, driverHang,
-		killed,
+		killed, libraryCrash,
 	},
 }
 
@@ -187,6 +187,13 @@ func headline(m *checks.Machine, d facts.Device, group []facts.Outcome) checks.F
 	first, name := group[0], d.Name()
 	switch {
 	case first.Fault != nil:
+		placed, found := checks.First(group, func(o facts.Outcome) bool { return o.Fault.Crash != nil })
+		if found {
+			first = placed
+		}
+		if f, is := outsiderCrash(m, name, *first.Fault, m.Passes(d)); is {
+			return f
+		}
 		return breakdown(name, m.KindOfDevice(d).Decode(*first.Fault))
 	case first.Probe == battery.Context:
 		return contextFailed.Found("no context can be created on %s", name)

@@ -123,12 +123,16 @@ var layerCheck = &checks.Check{
 	Rules: []*checks.Rule{badLayer},
 }
 
+func layerFiles(m *checks.Machine) []string {
+	return m.Glob(cmp.Or(m.Getenv("OPENCL_LAYER_PATH"), "/etc/OpenCL/layers") + "/*.lay")
+}
+
 func layers(m *checks.Machine) (found []checks.Finding) {
 	if m.Loader.Family != icd.OclICD && m.Loader.Family != icd.Khronos {
 		return nil
 	}
 	named := list(m, "OPENCL_LAYERS")
-	files := m.Glob(cmp.Or(m.Getenv("OPENCL_LAYER_PATH"), "/etc/OpenCL/layers") + "/*.lay")
+	files := layerFiles(m)
 	if failure, fails := findJointFailure(m); fails && len(named)+len(files) > 0 {
 		f := badLayer.Found("a layer breaks OpenCL programs").Seen(slices.Concat(failure.evidence, named, files)...)
 		f = f.As(checks.Error).At(checks.Interposer.Whole()).FixBy(checks.DisableLayers{Files: files})

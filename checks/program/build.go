@@ -41,7 +41,8 @@ func explainSource(m *checks.Machine) (found []checks.Finding) {
 		case result.Fault != nil:
 			fault := m.KindOfDevice(d).Decode(*result.Fault)
 			f := compilerCrash.Found("the compiler of %s breaks down on %s", d.Name(), b.name)
-			found = append(found, f.Seen(fault.String(), checks.Indent(result.Output)))
+			f = f.Seen(fault.String()).Seen(general.Whereabouts(fault.Crash)...)
+			found = append(found, f.Seen(checks.Indent(result.Output)))
 		default:
 			cause := b.cause(m)
 			byCause[cause] = append(byCause[cause], b)

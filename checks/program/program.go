@@ -28,7 +28,7 @@ var runCheck = &checks.Check{
 		launchSize, launchArguments, launchLocalMemory,
 		noDevice, bufferSize, lateError, crashed, hung, forked, callFailed, unseen, withheld,
 	}),
-	Borrows: true, // the vendors' InSource rules
+	Borrows: true, // the vendors' InSource rules, and general.Interposed
 	Run:     explainRun,
 }
 

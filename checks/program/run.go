@@ -23,10 +23,13 @@ func explainRun(m *checks.Machine) (found []checks.Finding) {
 	for i, failure := range Failures(m.Run) {
 		d, _ := checks.First(m.Listed(), func(d facts.Device) bool { return RanOn(failure, d) })
 		f := explainFailure(m, failure, d)
-		if i == 0 {
-			f = placeFirst(f, failure, d)
-		} else {
+		switch {
+		case i > 0:
 			f = f.At(checks.Aftermath.Whole()).Known(checks.Unexplained)
+		case standsAlone(m, failure):
+			f = f.At(checks.Program.Whole())
+		default:
+			f = placeFirst(f, failure, d)
 		}
 		found = append(found, f)
 	}

@@ -106,6 +106,8 @@ type Fault struct {
 	Vanished bool `json:"vanished,omitempty"`
 	// Unkillable means that the worker is stuck inside the kernel.
 	Unkillable bool `json:"unkillable,omitempty"`
+	// Crash is where the signal met the process, if that is known.
+	Crash *Crash `json:"crash,omitempty"`
 }
 
 // Hung reports whether the call never returned.

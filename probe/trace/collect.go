@@ -20,8 +20,8 @@ var crashSignals = []string{"SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE", 
 // signalStatusBase plus a signal's number is the status that a shell reports for a child that it killed.
 const signalStatusBase = 128
 
-// collect reads the record of a program that has ended, and whose own process was pid.
-func collect(r *facts.Run, rec record, pid int, hang *facts.Failure) {
+// collect reads the record of a program that has ended, and whose own process was pid. env is what it started with.
+func collect(r *facts.Run, rec record, pid int, hang *facts.Failure, env map[string]string) {
 	for _, file := range rec.files(".failure") {
 		r.Failures = append(r.Failures, readFailure(file))
 	}
@@ -38,11 +38,15 @@ func collect(r *facts.Run, rec record, pid int, hang *facts.Failure) {
 		crashed := slices.Contains(crashSignals, fault.Signal)
 		inCall := fault.Call.Function != ""
 		isMain := pidOf(file) == pid
+		ownSignal, place := rec.crashOf(pidOf(file))
+		if ownSignal == fault.Signal || !isMain {
+			fault.Crash = place
+		}
 		singleThreaded := s.Threads == 1
 		forkWithoutContext := s.Forked != 0 && s.Contexts == 0
 		switch {
 		case hang != nil || stillRunning(file): // it did not die by itself
-		case crashed && (inCall || isMain):
+		case crashed && (inCall || isMain || ownSignal == fault.Signal):
 			r.Failures = append(r.Failures, s.fault(file, fault))
 		case fault.Signal != "" || !inCall: // nothing ties its end to OpenCL
 		case isMain && singleThreaded: // no other thread can have called exit
@@ -55,6 +59,8 @@ func collect(r *facts.Run, rec record, pid int, hang *facts.Failure) {
 	}
 	if hang != nil {
 		r.Failures = append(r.Failures, *hang)
+	} else if r.ExitStatus != 0 {
+		r.Failures = append(r.Failures, rec.earlyCrashes(env)...)
 	}
 	slices.SortStableFunc(r.Failures, func(a, b facts.Failure) int { return cmp.Compare(a.Time, b.Time) })
 	if len(rec.files(".mark")) == 0 {

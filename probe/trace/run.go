@@ -79,7 +79,7 @@ func Start(options probe.ProgramRun, base map[string]string) (*facts.Run, error)
 	if !timedOut && !slices.Contains(interruptSignals, run.Signal) {
 		hang = nil // it ended of its own accord, or crashed
 	}
-	collect(run, rec, program.ID(), hang)
+	collect(run, rec, program.ID(), hang, base)
 	return run, nil
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"cldoctor/probe/crash"
 	"cldoctor/probe/host"
 )
 
@@ -24,7 +25,9 @@ import (
 var shimFiles embed.FS
 
 // The sibling calls that -O2 makes are what keeps RTLD_NEXT right in bind.c.
-const shimFlags = "-O2 -shared -fPIC -Wl,-Bsymbolic bind.c calls.c guard.c record.c slots.c -ldl -lpthread"
+// Binding at once spares the crash handler the linker's use of a stack that can be small.
+const shimFlags = "-O2 -shared -fPIC -funwind-tables -Wl,-Bsymbolic,-z,now " +
+	"bind.c calls.c guard.c handler.c record.c slots.c unwind.c -ldl -lpthread"
 
 const shimName = "cldoctor-trace.so"
 
@@ -42,12 +45,15 @@ func installShim(folder string) (string, error) {
 
 // cachedShim compiles the library once for each version of its source.
 func cachedShim(scratch string) ([]byte, error) {
-	sources, _ := fs.Sub(shimFiles, "shim")
-	names, _ := fs.Glob(sources, "*")
+	own, _ := fs.Sub(shimFiles, "shim")
+	sources := []fs.FS{own, crash.Handler}
 	digest := fnv.New128a() // crypto would add 32 MiB to the address space of every worker
-	for _, name := range names {
-		source, _ := fs.ReadFile(sources, name) // embedded files can always be read
-		digest.Write(source)
+	for _, files := range sources {
+		names, _ := fs.Glob(files, "*")
+		for _, name := range names {
+			source, _ := fs.ReadFile(files, name) // embedded files can always be read
+			digest.Write(source)
+		}
 	}
 	version := digest.Sum(nil)
 
@@ -71,9 +77,11 @@ func cachedShim(scratch string) ([]byte, error) {
 	return library, err
 }
 
-func compileShim(sources fs.FS, folder string) ([]byte, error) {
-	if err := os.CopyFS(folder, sources); err != nil {
-		return nil, err
+func compileShim(sources []fs.FS, folder string) ([]byte, error) {
+	for _, files := range sources {
+		if err := os.CopyFS(folder, files); err != nil {
+			return nil, err
+		}
 	}
 	cc := cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc")
 	words := strings.Fields(cc + " -o shim.so " + shimFlags)

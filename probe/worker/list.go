@@ -45,7 +45,9 @@ func (r *Runner) listWithRetries(ctx context.Context, load probe.Load, job liste
 		return first
 	}
 	for failures := 1; failures < mostTries; failures++ {
+		load.PlaceCrash = unplaced(first.fault)
 		again := r.listOnce(ctx, load, job)
+		copyPlace(first.fault, again.fault)
 		if again.fault != nil && again.fault.Hung() {
 			return again
 		}

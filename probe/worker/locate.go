@@ -86,11 +86,22 @@ func (e *exercise) recordAsIs(s failedCases) {
 	}
 }
 
+// runAgain runs the job once more. If it had crashed, this worker records where.
+func (e *exercise) runAgain(s failedCases) *attempt {
+	placing := *e
+	placing.subject.Load.PlaceCrash = unplaced(s.first().Fault)
+	a := placing.runCases(s.job)
+	if a.failure != nil {
+		copyPlace(s.first().Fault, a.failure.Fault)
+	}
+	return a
+}
+
 // repeat runs the job again, and returns its outcome with the count if it does not always fail.
 func (e *exercise) repeat(s failedCases) facts.Outcome {
 	failures := 1
 	for tries := 2; tries <= mostTries; tries++ {
-		a := e.runCases(s.job)
+		a := e.runAgain(s)
 		if a.failure != nil && a.failure.Result == facts.TimedOut {
 			e.abandoned = "the device is left alone after " + a.failure.Detail
 			return *a.failure

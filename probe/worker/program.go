@@ -29,6 +29,9 @@ func (r *Runner) TryProgram(ctx context.Context, s probe.Subject, program facts.
 		}
 		return err
 	})
+	if a.failure != nil && unplaced(a.failure.Fault) && program.Binary == "" { // a card is not programmed twice
+		r.placeBuildCrash(ctx, s, program, a.failure.Fault)
+	}
 	log := Excerpt(a.log)
 	result := &facts.ProgramResult{
 		Outcome: facts.Outcome{Probe: facts.CreatingKernels, Result: facts.Passed, Log: log},

@@ -15,6 +15,7 @@ import (
 
 	"cldoctor/probe"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/crash"
 	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 	"cldoctor/probe/process"
@@ -77,6 +78,9 @@ func (r *Runner) prepare(load probe.Load, scratch string) ([]string, error) {
 			return nil, errors.New("there is no folder to try a remedy in: set TMPDIR to a writable one")
 		}
 		return process.Environment(r.Env, set, unset), nil
+	}
+	if load.PlaceCrash {
+		set[crash.Variable] = scratch + "/"
 	}
 	for _, name := range load.Scratch {
 		set[name] = scratch

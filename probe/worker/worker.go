@@ -35,6 +35,7 @@ import (
 type worker struct {
 	ctx     context.Context // a worker lives for one job
 	process *process.Process
+	scratch string
 	// deadline is how long a call may take.
 	deadline func(cl.Call) time.Duration
 
@@ -93,7 +94,7 @@ func start(ctx context.Context, env []string, scratch string) (*worker, error) {
 		defer unix.Close(ends[1])
 	}
 
-	w := &worker{ctx: ctx, calls: calls[0], call: cl.Call{Function: "start-up"}}
+	w := &worker{ctx: ctx, scratch: scratch, calls: calls[0], call: cl.Call{Function: "start-up"}}
 	w.output = stream{fd: output[0], to: &w.printed}
 	w.noted = stream{fd: notes[0], to: &w.notes}
 	w.process, err = process.Start(process.Spec{
@@ -203,7 +204,8 @@ func (w *worker) exitCause() error {
 	case err != nil:
 		return err
 	case status.Signaled():
-		return &facts.Fault{Call: w.call, Signal: cmp.Or(unix.SignalName(status.Signal()), status.Signal().String())}
+		signal := cmp.Or(unix.SignalName(status.Signal()), status.Signal().String())
+		return &facts.Fault{Call: w.call, Signal: signal, Crash: readCrash(w.scratch, signal)}
 	case w.call.Function == cl.Exiting && status.ExitStatus() == 0:
 		return errExited
 	}

@@ -1,4 +1,5 @@
 #include "shim.h"
+#include "handler.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -62,7 +63,8 @@ __attribute__((constructor)) static void start(void)
 		return;
 	int saved = errno;
 	folder_length = strlen(strcpy(stem, folder));
-	strcat(stem, "/loaded"); /* tells "made no call" from "could not be seen" */
+	catch_crashes(strcat(stem, "/"));
+	strcat(stem, "loaded"); /* tells "made no call" from "could not be seen" */
 	int marker = create("mark", 0);
 	if (marker >= 0)
 		close(marker);

@@ -2,7 +2,8 @@
  * calls and records them; all judgement is in Go.
  *
  * record.c writes what Go reads, calls.c wraps the OpenCL functions, bind.c and
- * slots.c put the wrappers in the program's way, and guard.c keeps the vetoes. */
+ * slots.c put the wrappers in the program's way, and guard.c keeps the vetoes.
+ * It is built with the handler of probe/crash, which records where the program crashes. */
 #define _GNU_SOURCE
 #include <limits.h>
 #include <stddef.h>
