@@ -192,14 +192,21 @@ func merge(first, second []facts.Outcome) []facts.Outcome {
 
 // TryProgram builds or loads a person's program on one device.
 func (m *Machine) TryProgram(d facts.Device, program facts.Program) {
-	if reason := m.whySkipped(d); reason != "" || d.Hung() {
+	d.Program = m.tryProgram(d, program)
+}
+
+func (m *Machine) tryProgram(d facts.Device, program facts.Program) *facts.ProgramResult {
+	reason := m.whySkipped(d)
+	if reason == "" && program.IL != nil && !d.Properties.TakesSPIRV() {
+		reason = "the device takes no SPIR-V"
+	}
+	if reason != "" || d.Hung() {
 		skipped := facts.Outcome{Probe: facts.Building, Result: facts.Skipped, Detail: cmp.Or(reason, "the device hung")}
-		d.Program = &facts.ProgramResult{Outcome: skipped}
-		return
+		return &facts.ProgramResult{Outcome: skipped}
 	}
 	s := m.alone(d)
 	s.Scratch = m.live.Settings.CacheVariables // some caches miss a change in an included file
-	d.Program = m.live.workers.TryProgram(m.live.ctx, s, program)
+	return m.live.workers.TryProgram(m.live.ctx, s, program)
 }
 
 // TryCompiler runs only the fresh kernel on one device, to tell a broken compiler from a broken kernel.

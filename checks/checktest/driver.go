@@ -59,6 +59,8 @@ type Behaviour struct {
 	Shows facts.Watch
 	// Program is how a person's source or binary fares.
 	Program *facts.ProgramResult
+	// Builds takes its place where that depends on the source or the options.
+	Builds func(facts.Program) *facts.ProgramResult
 }
 
 // Always is a Driver's Does for one that behaves the same in every process.
@@ -273,8 +275,11 @@ func (w workers) Repeat(_ context.Context, step probe.Step, watched bool) (seen 
 	return seen
 }
 
-func (w workers) TryProgram(_ context.Context, s probe.Subject, _ facts.Program) *facts.ProgramResult {
+func (w workers) TryProgram(_ context.Context, s probe.Subject, p facts.Program) *facts.ProgramResult {
 	_, does := w.open(s)
+	if does.Builds != nil {
+		return does.Builds(p)
+	}
 	passed := facts.Outcome{Probe: facts.CreatingKernels, Result: facts.Passed}
 	return cmp.Or(does.Program, &facts.ProgramResult{Outcome: passed})
 }

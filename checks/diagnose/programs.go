@@ -34,6 +34,9 @@ func (doc Doctor) Build(
 		s.TryProgram(d, source.Program)
 		if d.Program.Bad() && d.Program.Result != facts.TimedOut {
 			s.TryCompiler(d)
+			if d.Program.ReachedCompiler() && !d.Program.FromOutside() {
+				s.Rebuild(d, source.Program)
+			}
 		}
 	}
 	return s.conclude()
@@ -159,6 +162,9 @@ func (doc Doctor) afterRun(
 	s.Survey(cl.Everything)
 	if need != program.Nothing {
 		s.Exercise()
+	}
+	if used := s.Selected(); len(used) > 0 && need == program.Compiler && program.WorthRebuilding(first) {
+		s.RebuildRecorded(used[0], first.Build)
 	}
 	return s.conclude()
 }

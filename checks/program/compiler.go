@@ -1,8 +1,6 @@
 package program
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,17 +14,23 @@ import (
 // build is what one compiler made of a person's source, from a file or inside a program.
 type build struct {
 	name, options string
+	// spirv is nil for OpenCL C.
+	spirv *facts.SPIRV
 	// device is the zero Device where it is not known.
 	device facts.Device
 
 	status      cl.Status
-	log         string
+	log, output string
 	diagnostics []buildlog.Diagnostic
+
+	rebuilds facts.Rebuilds
+	// buildsOn names the devices that compile the same source.
+	buildsOn []string
 }
 
 // knownByMessage are the causes that a compiler's own words give away. The first that fits is taken.
 var knownByMessage = []*checks.Rule{
-	sourceStandard, sourceLocal, sourceSizeT, sourceDouble, sourceHalf, sourceExtension, sourceInclude, sourceUndefined,
+	sourceStandard, sourceLocal, sourceSizeT, sourceDouble, sourceHalf, sourceLong, sourceExtension, sourceUndefined,
 }
 
 // vendorsSourceRules are the vendors' own rules about a person's source.
@@ -37,114 +41,125 @@ func vendorsSourceRules(m *checks.Machine) (all []*checks.Rule) {
 	return all
 }
 
-// cause is why a build failed.
-func (b build) cause(m *checks.Machine) *checks.Rule {
-	firstError, anyError := b.firstError()
-	message := b.log
-	if firstError.Line > 0 {
-		message = firstError.Format("source.cl") // later errors often only follow from the first
-	} else if b.asksForMissingStandard() {
-		return sourceStandard
+// cause is why a build failed. What an experiment showed comes before what the log says.
+func (b build) cause(m *checks.Machine) checks.Finding {
+	rule, recognised := checks.First(slices.Concat(knownByMessage, vendorsSourceRules(m)), func(r *checks.Rule) bool {
+		return len(r.Signs(b.complaint())) > 0
+	})
+	if recognised && rule.InSource {
+		return rule.Finding()
 	}
-
-	for _, rule := range slices.Concat(knownByMessage, vendorsSourceRules(m)) {
-		if len(rule.Signs(message)) > 0 {
-			return rule
-		}
+	if f, found := b.lacksOwnFile(m); found {
+		return f
 	}
-	// In a log of any kind these are only hints. From an OpenCL compiler they are certain.
-	for _, words := range []string{"Cannot find the header file", "cannot open source file"} {
-		if strings.Contains(message, words) {
-			return sourceInclude
-		}
+	if f, found := b.provenOptions(); found {
+		return f
 	}
-	speaksOfOptions := !anyError && strings.Contains(strings.ToLower(b.log), "option")
-	if b.status == cl.InvalidBuildOptions || speaksOfOptions {
-		return sourceOptions
+	if f, found := b.lacksHeader(m); found {
+		return f
 	}
-	return sourceError
+	if recognised {
+		return b.recognised(rule)
+	}
+	if f, found := b.suspectedOptions(); found {
+		return f
+	}
+	switch {
+	case b.spirv != nil:
+		return b.refusedModule()
+	case b.pointsAtSource():
+		return b.faultyLine()
+	}
+	return b.unexplained()
 }
 
-// firstError is the first diagnostic that is no warning. Its Line is 0 if the compiler gave no place.
-func (b build) firstError() (first buildlog.Diagnostic, found bool) {
-	return checks.First(b.diagnostics, func(d buildlog.Diagnostic) bool { return !d.Warning })
+func (b build) firstError() buildlog.Diagnostic { return buildlog.FirstError(b.diagnostics) }
+
+// complaint is the part of the log that holds the reason. Later errors often only follow from the first.
+func (b build) complaint() string {
+	if first := b.firstError(); first.Line > 0 {
+		return first.Format("source.cl")
+	}
+	return b.log
 }
 
-var standardOption = regexp.MustCompile(`-cl-std=CL(\d\.\d)`)
+// pointsAtSource reports whether the first error is at a line of the person's own files.
+func (b build) pointsAtSource() bool {
+	first := b.firstError()
+	return first.Line > 0 && !compilersOwn.MatchString(first.File)
+}
 
-// asksForMissingStandard reports whether -cl-std names an OpenCL C that the device is known to lack.
-func (b build) asksForMissingStandard() bool {
-	asked := standardOption.FindStringSubmatch(b.options)
-	if asked == nil || !b.device.Known() {
-		return false
+// compilerWorks reports whether the device was seen to build a kernel of cldoctor's.
+func (b build) compilerWorks() bool {
+	if b.rebuilds.Accepted || len(b.rebuilds.Refused) > 0 {
+		return true
 	}
-	return !slices.Contains(b.device.Properties.CVersions(), cl.ParseVersion(asked[1]))
+	return b.device.Known() && b.device.Outcome(battery.Fresh).Result == facts.Passed
 }
 
 // extensionFor gives the extension that a pragma must enable before a type may be used.
 var extensionFor = map[*checks.Rule]string{sourceDouble: "cl_khr_fp64", sourceHalf: "cl_khr_fp16"}
 
-// describeBuilds is the finding for builds of one source that share a cause.
-func describeBuilds(rule *checks.Rule, builds []build) checks.Finding {
-	first := builds[0]
-	f := rule.Finding()
-	if diagnostics := distinctDiagnostics(builds); len(diagnostics) > 0 {
-		f = f.Seen(quoteDiagnostics(first.name, diagnostics)...)
-	} else {
-		f = f.Seenf("the build returned %s", first.status).Seen(checks.Indent(first.log))
-	}
-	if first.options != "" {
-		f = f.Seen("options: " + first.options)
-	}
-	for _, b := range builds {
-		if b.device.Known() {
-			f = f.Seen(describeDevice(rule, b.device))
-		}
-	}
-	extension := extensionFor[rule]
-	if extension != "" && first.device.Known() && first.device.Properties.Has(extension) {
-		f = f.Fix("The device has it. Start the source with: #pragma OPENCL EXTENSION " + extension + " : enable")
+// recognised is the finding for a message that a rule knows.
+func (b build) recognised(rule *checks.Rule) checks.Finding {
+	f, extension := rule.Finding(), extensionFor[rule]
+	if extension != "" && b.device.Known() && b.device.Properties.Has(extension) {
+		return f.Fix("The device has it. Start the source with: #pragma OPENCL EXTENSION " + extension + " : enable")
 	}
 	return f
 }
 
-// describeDevice names a device that refused the source, with what it tells about the cause.
-func describeDevice(rule *checks.Rule, d facts.Device) string {
-	if rule == sourceStandard {
-		versions := checks.Map(d.Properties.CVersions(), cl.Version.String)
-		return "on " + d.Name() + ", which has OpenCL C " + strings.Join(versions, ", ")
+// faultyLine is the finding for an error at a line of the source. It blames the kernel only as far as that is known.
+func (b build) faultyLine() checks.Finding {
+	f := sourceError.Finding()
+	switch {
+	case b.rebuilds.Unrepeated:
+		return b.unexplained()
+	case len(b.rebuilds.Breaking) > 0:
+		f = f.Titled("the kernel does not compile with %s", strings.Join(b.rebuilds.Breaking, " "))
+		return f.Fix("Correct the source where the compiler points, or change those options or leave them out.")
+	case len(b.buildsOn) > 0:
+		f = f.Titled("the kernel compiles on some devices only")
+		return f.Fix("This compiler is stricter, or lacks something that the line uses. " +
+			"Rewrite the line at which it points, or choose a device on which the kernel builds.")
+	case !b.compilerWorks():
+		return f.Fix("Look at the line at which the compiler points. If that is valid, test the compiler itself:",
+			checks.Manual("cldoctor check"))
 	}
-	// Bad options are not the kernel's fault, and a vendor's compiler may refuse what is valid.
-	blamesKernel := rule != sourceOptions && !rule.InSource
-	if blamesKernel && d.Outcome(battery.Fresh).Result == facts.Passed {
-		return "on " + d.Name() + ", whose compiler works: the kernel is at fault"
-	}
-	return "on " + d.Name()
+	return f
 }
 
-// distinctDiagnostics lists each diagnostic once, however many compilers gave it.
-func distinctDiagnostics(builds []build) (all []buildlog.Diagnostic) {
-	for _, b := range builds {
-		for _, d := range b.diagnostics {
-			if !slices.Contains(all, d) {
-				all = append(all, d)
-			}
-		}
+// unexplained is the finding for a failure whose cause was not found.
+func (b build) unexplained() checks.Finding {
+	f := sourceError.Found("the compiler refuses the kernel, and points at no line of it").Known(checks.Unexplained)
+	switch {
+	case b.rebuilds.Unrepeated:
+		f = f.Titled("the kernel does not compile in the program, and does in cldoctor's own process")
+		return f.Fix("Look at what differs: the driver's cache, the program's limits, and the libraries "+
+			"that it loads. To test the cache:", checks.Manual("cldoctor check"))
+	case !b.compilerWorks():
+		return f.Fix("It is not known whether this compiler builds anything. To find out:", checks.Manual("cldoctor check"))
+	case len(b.buildsOn) > 0:
+		return f.Fix("Choose a device on which it builds. To find what this compiler cannot do, " + cutDown)
 	}
-	return all
+	return f.Fix("If the log names a function or a type, do without that. Otherwise " + cutDown)
 }
 
-// quoteDiagnostics gives the first diagnostics, each with its line of the source.
-func quoteDiagnostics(name string, diagnostics []buildlog.Diagnostic) (lines []string) {
-	const most = 20
-	for _, d := range diagnostics[:min(most, len(diagnostics))] {
-		lines = append(lines, d.Format(name))
-		if text := strings.TrimSpace(d.Text); text != "" {
-			lines = append(lines, fmt.Sprintf("%5d | %s", d.Line, text))
-		}
+const cutDown = "add -cl-opt-disable to the options, and then take out half of the kernel at a time until it builds."
+
+// refusedModule is the finding for SPIR-V that a device which takes such modules has refused.
+func (b build) refusedModule() checks.Finding {
+	f, properties := sourceModule.Finding(), b.device.Properties
+	bits, versions := properties.Number("CL_DEVICE_ADDRESS_BITS"), properties.Text("CL_DEVICE_IL_VERSION")
+	newer := func(offered string) bool { return strings.TrimPrefix(offered, "SPIR-V_") >= b.spirv.Version }
+	switch {
+	case bits != 0 && bits != b.spirv.AddressBits:
+		f = f.Titled("the module has %d-bit addresses, and the device %d-bit ones", b.spirv.AddressBits, bits)
+		return f.Fix("Compile it again for the device's addresses: clang's targets are spirv32 and spirv64.")
+	case !slices.ContainsFunc(strings.Fields(versions), newer):
+		f = f.Titled("the module is SPIR-V %s, which is newer than the device takes", b.spirv.Version)
+		f = f.Seen("it takes " + versions)
+		return f.Fix("Make the module again for a version that it takes, with llvm-spirv's --spirv-max-version.")
 	}
-	if len(diagnostics) > most {
-		lines = append(lines, fmt.Sprintf("and %d more", len(diagnostics)-most))
-	}
-	return lines
+	return f.Seen("ruled out: its version and its address width").FixBy(checks.Manual("spirv-val %s", b.name))
 }

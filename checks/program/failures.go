@@ -103,6 +103,11 @@ func refusedByCompiler(failure facts.Failure) bool {
 	return failure.Build != nil && slices.Contains(codes, failure.Status)
 }
 
+// WorthRebuilding reports whether a worker can repeat a failed build. A link's inputs and options are of another kind.
+func WorthRebuilding(failure facts.Failure) bool {
+	return refusedByCompiler(failure) && failure.Function != "clLinkProgram"
+}
+
 // refusedSize reports whether a launch was refused for its local size.
 func refusedSize(failure facts.Failure) bool {
 	return failure.Launch != nil && slices.Contains(launchSize.Codes, failure.Status)

@@ -14,9 +14,11 @@ var Rules checks.Rules
 var Checks = []*checks.Check{buildCheck, runCheck}
 
 var buildCheck = &checks.Check{
-	Name:    "build",
-	Needs:   checks.NeedsSource,
-	Rules:   slices.Concat(buildRules, []*checks.Rule{launchLocalMemory, sourceWarnings, nothingBuilt}),
+	Name:  "build",
+	Needs: checks.NeedsSource,
+	Rules: slices.Concat(buildRules, []*checks.Rule{
+		launchLocalMemory, sourceWarnings, nothingBuilt, sourceModule, noSPIRV,
+	}),
 	Borrows: true, // the vendors' InSource rules, and general.Killed
 	Run:     explainSource,
 }
@@ -33,4 +35,6 @@ var runCheck = &checks.Check{
 }
 
 // buildRules are what a failed build can come to, under either command.
-var buildRules = slices.Concat(knownByMessage, []*checks.Rule{sourceOptions, sourceError, compilerCrash})
+var buildRules = slices.Concat(knownByMessage, []*checks.Rule{
+	sourceInclude, sourceLibrary, compilerFile, sourceOptions, sourceError, compilerCrash,
+})

@@ -7,6 +7,8 @@ import (
 
 var buildCodes = []cl.Status{cl.BuildProgramFailure}
 
+const lacksCapability = "does not support SPIR-V capability"
+
 var sourceDouble = Rules.Add(checks.Rule{
 	ID: "source.double", Severity: checks.Error,
 	Summary: "the kernel uses double where it is not available",
@@ -17,6 +19,7 @@ var sourceDouble = Rules.Add(checks.Rule{
 		checks.Sure("cl_khr_fp64").Where(`error.*requires`),
 		checks.Sure("'double").Where(`error.*(not supported|unknown type|undeclared)`),
 		checks.Sure("Unsupported operation on 64-bit integers").Where(`\bf64\b`),
+		checks.Sure(lacksCapability).Where(`Float64\b`),
 	},
 })
 
@@ -30,6 +33,19 @@ var sourceHalf = Rules.Add(checks.Rule{
 		checks.Sure("cl_khr_fp16").Where(`error.*requires`),
 		checks.Sure("half").Where(`error.*'(__private )?half\d*'.* not allowed|` +
 			`error.*(unknown type name|undeclared identifier) 'half\d`),
+		checks.Sure(lacksCapability).Where(`Float16\b`),
+	},
+})
+
+var sourceLong = Rules.Add(checks.Rule{
+	ID: "source.long", Severity: checks.Error,
+	Summary: "the kernel uses 64-bit integers, which the device lacks",
+	Why:     "long and ulong are optional in the embedded profile, and in the Vulkan drivers that clvk runs on.",
+	Advice:  "Use int and uint, and write constants without L; or choose a device that has 64-bit integers.",
+	Codes:   buildCodes,
+	Messages: []checks.Message{
+		checks.Sure(lacksCapability).Where(`Int64\b`),
+		checks.Sure("cles_khr_int64").Where(`error.*requires`),
 	},
 })
 
@@ -75,17 +91,55 @@ var sourceSizeT = Rules.Add(checks.Rule{
 var sourceInclude = Rules.Add(checks.Rule{
 	ID: "source.include", Severity: checks.Error,
 	Summary: "an included file is not found",
-	Why: "The compiler gets the source as text, and does not know which folder it came from. " +
-		"C's standard headers do not exist in OpenCL C.",
-	Advice: "Give its folder with -I in the build options, as an absolute path.",
-	Codes:  buildCodes,
+	Why:     "The compiler gets the source as text, and does not know which folder it came from.",
+	Advice:  "Give its folder with -I in the build options, as an absolute path.",
+	Codes:   buildCodes,
 	Messages: []checks.Message{
 		// A name that starts with "op" is left out: opencl-c.h is the compiler's own header, not the person's.
 		checks.Sure("' file not found").
-			Where(`(^|: |\.cl:\d+:\d+: )(fatal error: )?'([^o]|o[^p])[^']*' file not found`).After(".cl"),
+			Where(`(^|: |\.cl:\d+:\d+: )(fatal error: )?'([^o]|o[^p])[^']*' file not found`).
+			Unless(`'(` + libraryHeaders + `)'`).After(".cl"),
 		checks.Hint("Cannot find the header file"),
 		checks.Hint("cannot open source file"),
 	},
+})
+
+var sourceLibrary = Rules.Add(checks.Rule{
+	ID: "source.c-library", Severity: checks.Error,
+	Summary: "the kernel includes a header of the C or C++ library",
+	Why: "A kernel runs on the device, where the host's libraries are not. " +
+		"Mathematical functions, limits such as FLT_MAX, and from OpenCL 1.2 printf are built in.",
+	Advice: "Remove the #include: the built-in functions need none, and uint and ulong stand for uint32_t and uint64_t. " +
+		"In a header that the host shares, put it inside #ifndef __OPENCL_VERSION__.",
+	Codes: buildCodes,
+	Messages: []checks.Message{
+		checks.Sure("' file not found").
+			Where(`(\.cl|<kernel>|<source>):\d+:\d+: (fatal error: )?'(` + libraryHeaders + `)' file not found`),
+	},
+})
+
+var compilerFile = Rules.Add(checks.Rule{
+	ID: "source.compiler-file", Severity: checks.Error,
+	Summary: "the compiler cannot read a file of its own",
+	Why: "The source does not ask for this file. " +
+		"A compiler can need one for only some kernels or options, and so still build others.",
+	Advice: "Install the package that has the file, or install it again.",
+})
+
+var sourceModule = Rules.Add(checks.Rule{
+	ID: "source.spirv", Severity: checks.Error,
+	Summary: "the device refuses the SPIR-V module",
+	Why:     "A module must be valid, and need no version, address width, capability or extension that the device lacks.",
+	Advice:  "Do without any capability or extension that the log names. To see whether the module is valid:",
+	Actions: []checks.Action{checks.Manual("spirv-val FILE")},
+})
+
+var noSPIRV = Rules.Add(checks.Rule{
+	ID: "source.no-spirv", Severity: checks.Error,
+	Summary: "no device takes SPIR-V",
+	Why:     "SPIR-V needs OpenCL 2.1 or cl_khr_il_program, and is optional again in OpenCL 3.0.",
+	Advice: "Build the OpenCL C source that the module was made from, " +
+		"or choose a driver that has cl_khr_il_program among its extensions.",
 })
 
 var sourceUndefined = Rules.Add(checks.Rule{
@@ -97,6 +151,7 @@ var sourceUndefined = Rules.Add(checks.Rule{
 	Messages: []checks.Message{
 		checks.Sure("Not normalized instruction found").Where(`\w\(`).Unless(`_image| printf\(`),
 		checks.Sure("Cannot find symbol ").Where(`in kernel library`),
+		checks.Sure("Unresolved external reference to").Where(`\(file=input,`),
 	},
 })
 
@@ -115,17 +170,20 @@ var sourceOptions = Rules.Add(checks.Rule{
 	ID: "source.options", Severity: checks.Error,
 	Summary: "the compiler does not accept the build options",
 	Why: "Options such as -O3 or -cl-nv-verbose belong to one vendor's compiler. " +
-		"Paths with blanks in them are also split.",
-	Advice:   "Leave out the options that are not standard OpenCL.",
-	Codes:    []cl.Status{cl.InvalidBuildOptions},
-	Messages: []checks.Message{checks.Hint("Invalid build option")},
+		"Some compilers also split a path at its blanks, or take quotes for part of it.",
+	Advice: "Leave out the options that are not standard OpenCL.",
+	Codes:  []cl.Status{cl.InvalidBuildOptions},
+	Messages: []checks.Message{
+		checks.Hint("Invalid build option"),
+		checks.Sure("Don't understand command line argument"),
+	},
 })
 
 var sourceError = Rules.Add(checks.Rule{
 	ID: "source.error", Severity: checks.Error,
 	Summary: "the kernel does not compile",
-	Why: "The compiler builds cldoctor's own kernel and refuses this one, so the fault is in the source. " +
-		"Compilers differ in how strict they are.",
+	Why: "An error at a line of the source is usually a mistake there, though compilers differ in how strict they are. " +
+		"One without a line is often a limit of the compiler or the device.",
 	Advice: "Correct the source where the compiler points.",
 	Codes:  buildCodes, Usual: true, Symptom: true,
 	Messages: []checks.Message{
@@ -137,7 +195,7 @@ var sourceError = Rules.Add(checks.Rule{
 var compilerCrash = Rules.Add(checks.Rule{
 	ID: "source.compiler-crash", Severity: checks.Error,
 	Summary: "the compiler crashes or hangs on this kernel",
-	Why:     "That is a bug of the driver, whether or not the source is valid.",
+	Why:     "A crash is a bug of the driver, whether or not the source is valid. A long build may only be slow.",
 	Advice: "Try -cl-opt-disable, and cut the kernel down until it builds to find the construct to avoid. " +
 		"Send the driver's maker the smallest source that fails.",
 })

@@ -60,7 +60,7 @@ func placeFirst(f checks.Finding, failure facts.Failure, d facts.Device) checks.
 	default:
 		return f.At(checks.Program.Whole()) // what was seen in the call stands, whatever else is broken
 	}
-	return f.At(part).Known(certaintyOf(f, failure))
+	return f.At(part).Known(certaintyOf(f))
 }
 
 // batteryFailsAlike reports whether a probe ends as the program did. A fault of another
@@ -75,17 +75,13 @@ func batteryFailsAlike(d facts.Device, failure facts.Failure) bool {
 }
 
 // certaintyOf is how well a failure is understood, where a fault of the machine could be behind it.
-func certaintyOf(f checks.Finding, failure facts.Failure) checks.Certainty {
+func certaintyOf(f checks.Finding) checks.Certainty {
 	onlySymptoms := []*checks.Rule{noDevice, lateError, crashed, hung, callFailed}
 	switch {
 	case f.Suspected:
 		return checks.Guessed
-	case slices.ContainsFunc(onlySymptoms, f.Is):
+	case f.Certainty == checks.Unexplained, slices.ContainsFunc(onlySymptoms, f.Is):
 		return checks.Unexplained
-	case f.Is(sourceError):
-		if first, _ := buildOf(failure, facts.Device{}).firstError(); first.Line == 0 {
-			return checks.Unexplained
-		}
 	}
 	return checks.Inferred
 }
@@ -100,7 +96,7 @@ func explainFailure(m *checks.Machine, failure facts.Failure, d facts.Device) ch
 	case refusedByCompiler(failure):
 		b := buildOf(failure, d)
 		f := describeBuilds(b.cause(m), []build{b})
-		return f.Seen(returned(failure)).Advise("--save-source FILE saves the whole source.")
+		return f.Seen(returned(failure) + "; --save-source FILE saves the whole source")
 	case failure.Argument != nil:
 		return explainArgument(failure).Seen(returned(failure))
 	case failure.Buffer != nil:
@@ -114,10 +110,15 @@ func explainFailure(m *checks.Machine, failure facts.Failure, d facts.Device) ch
 }
 
 func buildOf(failure facts.Failure, d facts.Device) build {
-	return build{
+	b := build{
 		name: "<source>", options: failure.Build.Options, device: d,
 		status: failure.Status, log: failure.Build.Log, diagnostics: failure.Build.Diagnostics,
+		rebuilds: *cmp.Or(failure.Build.Rebuilds, &facts.Rebuilds{}),
 	}
+	if b.rebuilds.BuildsOn != "" {
+		b.buildsOn = []string{b.rebuilds.BuildsOn}
+	}
+	return b
 }
 
 func explainNoDevice(m *checks.Machine, failure facts.Failure) checks.Finding {

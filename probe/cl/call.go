@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// entry is an OpenCL function. None is newer than OpenCL 1.0.
+// entry is an OpenCL function. None of these is newer than OpenCL 1.0.
 type entry struct {
 	name     string
 	slot     int // in an ICD's dispatch table

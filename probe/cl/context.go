@@ -6,8 +6,8 @@ import "slices"
 // is created from it.
 type Context struct {
 	*api
-	device, handle, queue uintptr
-	owned                 []object
+	platform, device, handle, queue uintptr
+	owned                           []object
 }
 
 type object struct {
@@ -18,7 +18,7 @@ type object struct {
 // NewContext creates a context and its queue.
 func (d Device) NewContext() (*Context, error) {
 	const contextPlatform = 0x1084
-	c := &Context{api: d.Platform.api, device: d.handle}
+	c := &Context{api: d.Platform.api, platform: d.Platform.handle, device: d.handle}
 	properties := words(contextPlatform, d.Platform.handle, 0)
 	var err error
 	c.handle, err = c.own(createContext, releaseContext, properties, word(1), words(c.device), null, null)

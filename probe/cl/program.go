@@ -18,6 +18,31 @@ func (c *Context) NewProgram(source string) (Program, error) {
 	return Program{c, handle}, err
 }
 
+// These are newer than OpenCL 1.0, and are called only for a device that offers SPIR-V.
+var (
+	extensionForPlatform = entry{"clGetExtensionFunctionAddressForPlatform", 107, 0}
+	createProgramWithIL  = entry{"clCreateProgramWithIL", 138, 0}
+)
+
+// NewProgramFromIL creates a program from SPIR-V. Before OpenCL 2.1 that is an extension.
+func (c *Context) NewProgramFromIL(il []byte, version Version) (Program, error) {
+	const openCL21 = 21
+	functions, create := c.api, createProgramWithIL
+	if version < openCL21 {
+		create = entry{name: create.name + "KHR"}
+		address, err := c.invoke(extensionForPlatform, create.name, word(c.platform), cString(create.name))
+		if err != nil {
+			return Program{}, err
+		}
+		functions = &api{c.remote, func(entry) uintptr { return address }}
+	}
+	handle, err := functions.create(create, word(c.handle), in(il), word(len(il)))
+	if err == nil {
+		c.owned = append(c.owned, object{releaseProgram, handle})
+	}
+	return Program{c, handle}, err
+}
+
 // LoadProgram creates a program from the binary in a file. On an FPGA this programs the card.
 func (c *Context) LoadProgram(path string) (Program, error) {
 	size := outWord(0)

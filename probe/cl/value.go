@@ -80,6 +80,11 @@ func (p Properties) CVersions() []Version {
 	return slices.Compact(versions)
 }
 
+// TakesSPIRV reports whether a device builds programs from SPIR-V.
+func (p Properties) TakesSPIRV() bool {
+	return strings.Contains(p.Text("CL_DEVICE_IL_VERSION"), "SPIR-V")
+}
+
 // Embedded reports whether the profile is the embedded one.
 func (p Properties) Embedded() bool { return p.either("PROFILE") == "EMBEDDED_PROFILE" }
 

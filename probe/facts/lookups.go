@@ -28,6 +28,9 @@ type Lookups struct {
 	// Lines and Strings have the parts of text and binary files that match regular expressions.
 	Lines   map[string]Sample `json:"lines,omitempty"`
 	Strings map[string]Sample `json:"strings,omitempty"`
+	// Namesakes has, under a folder joined with a name, the files below that folder with that name.
+	Namesakes map[string][]string `json:"namesakes,omitempty"`
+	Access    map[string]Access   `json:"access,omitempty"`
 
 	// Installed has the paths of the libraries whose names match shell patterns.
 	Installed Sample `json:"installed_libraries,omitzero"`

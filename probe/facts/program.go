@@ -6,9 +6,17 @@ import "cldoctor/probe/buildlog"
 type Source struct {
 	Path    string `json:"path"`
 	Options string `json:"options,omitempty"`
+	// SPIRV is set if the file is such a module, and not OpenCL C.
+	SPIRV *SPIRV `json:"spirv,omitempty"`
 
 	// Program is the job that builds it. It never goes into a report.
 	Program Program `json:"-"`
+}
+
+// SPIRV is what a module demands of a device.
+type SPIRV struct {
+	Version     string `json:"version"`
+	AddressBits uint64 `json:"address_bits"`
 }
 
 // Program is a person's own source, or the path of their binary.
@@ -16,11 +24,26 @@ type Program struct {
 	Source, Options string
 	// Folder is where the compiler runs, so that it finds includes whatever the path holds.
 	Folder string
+	// Beside is the folder of the source's file, which is searched for includes too.
+	Beside string
+	// IL is SPIR-V, in place of Source.
+	IL []byte
 
 	Binary string
 	// Kernels names the binary's kernels, and Answer is one of them to run.
 	Kernels []string
 	Answer  *KnownAnswer
+}
+
+// AllOptions are the person's options, and the one that finds includes beside the file.
+func (p Program) AllOptions() string {
+	switch p.Beside {
+	case "":
+		return p.Options
+	case p.Folder:
+		return p.Options + " -I ."
+	}
+	return p.Options + " -I " + p.Beside
 }
 
 // KnownAnswer is a kernel that takes one buffer and fills its start with Want.
@@ -34,6 +57,12 @@ type ProgramResult struct {
 	Outcome
 	Kernels     []Kernel              `json:"kernels,omitempty"`
 	Diagnostics []buildlog.Diagnostic `json:"diagnostics,omitempty"`
+	Rebuilds    *Rebuilds             `json:"rebuilds,omitempty"`
+}
+
+// ReachedCompiler reports whether the program was handed to the driver.
+func (r ProgramResult) ReachedCompiler() bool {
+	return r.Result != Skipped && (r.Probe == Building || r.Probe == CreatingKernels)
 }
 
 // Kernel is one kernel of a Program on one device.

@@ -100,8 +100,10 @@ type FailedBuild struct {
 	Options     string                `json:"options,omitempty"`
 	Log         string                `json:"log,omitempty"`
 	Diagnostics []buildlog.Diagnostic `json:"diagnostics,omitempty"`
-	// Source is the program's own, and never goes into a report.
+	Rebuilds    *Rebuilds             `json:"rebuilds,omitempty"`
+	// Source is the program's own, and Folder its working folder. They never go into a report.
 	Source string `json:"-"`
+	Folder string `json:"-"`
 }
 
 // RefusedBinary is a refused binary: the xclbin that it is, or why it is none.

@@ -222,7 +222,8 @@ func readFailure(path string) facts.Failure {
 	case slices.Contains([]string{"clBuildProgram", "clCompileProgram", "clLinkProgram"}, failure.Function):
 		log, source := worker.Excerpt(buildlog.Tidy(f.text("log"))), f.text("source")
 		failure.Build = &facts.FailedBuild{
-			Options: f.text("options"), Log: log, Diagnostics: buildlog.Parse(log, source, "."), Source: source,
+			Options: f.text("options"), Log: log, Diagnostics: buildlog.Parse(log, source, f.text("folder")),
+			Source: source, Folder: f.text("folder"),
 		}
 	case failure.Function == "clCreateProgramWithBinary":
 		failure.Binary = &facts.RefusedBinary{}

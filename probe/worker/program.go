@@ -46,6 +46,13 @@ func (r *Runner) TryProgram(ctx context.Context, s probe.Subject, program facts.
 	return result
 }
 
+func newProgram(p facts.Program, context *cl.Context, device cl.Properties) (cl.Program, error) {
+	if p.IL != nil {
+		return context.NewProgramFromIL(p.IL, device.Version())
+	}
+	return context.NewProgram(p.Source)
+}
+
 func buildSource(p facts.Program, context *cl.Context, device cl.Properties, a *attempt) ([]facts.Kernel, error) {
 	a.Begin([]string{facts.Building})
 	if p.Folder != "" {
@@ -53,11 +60,11 @@ func buildSource(p facts.Program, context *cl.Context, device cl.Properties, a *
 			return nil, err
 		}
 	}
-	program, err := context.NewProgram(p.Source)
+	program, err := newProgram(p, context, device)
 	if err != nil {
 		return nil, err
 	}
-	err = program.Build(p.Options)
+	err = program.Build(p.AllOptions())
 	a.Compiled(program.Log())
 	if err != nil {
 		return nil, err

@@ -36,7 +36,7 @@ var contents = byKey(map[content]string{
 		format target space variables sought symbols.found installations.missing installations.removes
 		packaged.manager packaged.state`,
 	path: `
-		path real source library link loaded reads folder nearest sysroot needed_by file program group
+		path real source library link loaded reads folder nearest sysroot needed_by file program group lookups.namesakes
 		packaged.prefix interposed.caller interposed.expected dependencies executable_stack drivers.name entries.name missing.name platforms.driver
 		change.driver change.also change.only change.loader change.links lookups.resolved installed_libraries.found`,
 	// A library that is sought is one of cldoctor's patterns, or one that a file here has named.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"cldoctor/probe/buildlog"
+	"cldoctor/probe/facts"
 	"cldoctor/report"
 )
 
@@ -19,15 +20,18 @@ func Work(r *report.Report) *report.Report {
 		return saved
 	}
 	for _, d := range saved.Programmed() {
-		if quotesSource(d.Program.Diagnostics) {
-			d.Program.Log, d.Program.Output = "", ""
+		result := d.Program
+		if result.Result == facts.Passed && len(result.Diagnostics) > 0 {
+			result.Log = "" // it has only warnings, and no reason to keep
 		}
+		result.Log = withoutSource(result.Log, result.Diagnostics)
+		result.Output = withoutSource(result.Output, result.Diagnostics)
 	}
 	if saved.Run != nil {
 		saved.Run.Arguments = nil
 		for _, failure := range saved.Run.Failures {
-			if failure.Build != nil && quotesSource(failure.Build.Diagnostics) {
-				failure.Build.Log = ""
+			if failure.Build != nil {
+				failure.Build.Log = withoutSource(failure.Build.Log, failure.Build.Diagnostics)
 			}
 		}
 	}
@@ -57,7 +61,14 @@ func withoutDefinitions(r *report.Report) *report.Report {
 	return saved
 }
 
-// quotesSource reports whether a log has source lines, and so perhaps notes that go beyond the offending ones.
-func quotesSource(diagnostics []buildlog.Diagnostic) bool {
-	return slices.ContainsFunc(diagnostics, func(d buildlog.Diagnostic) bool { return d.Line > 0 })
+// withoutSource drops a log that has source lines, and so perhaps notes that go beyond
+// the offending ones. Where only warnings have a line, its end is kept for the reason.
+func withoutSource(log string, diagnostics []buildlog.Diagnostic) string {
+	switch {
+	case buildlog.FirstError(diagnostics).Line > 0:
+		return ""
+	case slices.ContainsFunc(diagnostics, func(d buildlog.Diagnostic) bool { return d.Line > 0 }):
+		return buildlog.Ending(log)
+	}
+	return log
 }

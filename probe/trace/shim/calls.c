@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Asking the driver, unrecorded. */
 
@@ -175,7 +176,9 @@ static void put_build(handle program, cl_uint count, const handle *devices, cons
 	cl_int (*query)(handle, cl_uint, size_t, void *, size_t *) = sibling("clGetProgramInfo");
 	handle all[64] = {0};
 	size_t size = 0;
-	char *text;
+	char *text = getcwd(NULL, 0);
+	put_text("folder", text);
+	free(text);
 	put_text("options", options);
 	if (program && query && query(program, 0x1164, 0, NULL, &size) == 0 && (text = calloc(size + 1, 1))) {
 		if (query(program, 0x1164, size, text, NULL) == 0)
