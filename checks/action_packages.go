@@ -14,8 +14,8 @@ var installers = map[Distro]string{
 	Arch: "sudo pacman -S", SUSE: "sudo zypper install", Alpine: "sudo apk add", Conda: "conda install -c conda-forge",
 }
 
-// Install installs packages. It has no command where their names are not known.
-// Comments say what the machine's own package index has against it.
+// Install installs packages. Comments say what the machine's own package index has against it,
+// and what to look for where their names are not known.
 type Install []Packages
 
 func (a Install) commands(m *Machine) []shell.Command {
@@ -26,7 +26,8 @@ func (a Install) commands(m *Machine) []shell.Command {
 	names := Map(choices, m.choose)
 	plan := m.Installation(names...)
 	if len(plan.Missing) > 0 {
-		return []shell.Command{shell.Comment("this machine's package index has no " + strings.Join(plan.Missing, ", "))}
+		const step = ": update the index, or add a repository that has it"
+		return []shell.Command{shell.Comment("this machine's package index has no " + strings.Join(plan.Missing, ", ") + step)}
 	}
 	commands := m.install(distro, names)
 	if len(plan.Removes) > 0 {
@@ -40,8 +41,24 @@ type Suggest []Packages
 
 func (a Suggest) commands(m *Machine) []shell.Command {
 	distro, choices := m.packagesFor(a)
-	last := func(choice string) string { return choice[strings.LastIndexByte(choice, '|')+1:] }
-	return m.install(distro, Map(choices, last))
+	if len(choices) == 0 {
+		return a.elsewhere()
+	}
+	return m.install(distro, Map(choices, lastChoice))
+}
+
+func lastChoice(choice string) string { return choice[strings.LastIndexByte(choice, '|')+1:] }
+
+// elsewhere gives Debian's names, by which to find the packages on a system whose own are not known.
+func (a Suggest) elsewhere() []shell.Command {
+	var names []string
+	for _, packages := range a {
+		names = append(names, Map(strings.Fields(packages[Debian]), lastChoice)...)
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []shell.Command{shell.Comment("install this system's package for what Debian calls " + strings.Join(names, ", "))}
 }
 
 func (m *Machine) packagesFor(wanted []Packages) (distro Distro, choices []string) {
@@ -73,10 +90,7 @@ func (m *Machine) choose(choice string) string {
 }
 
 func (m *Machine) install(distro Distro, names []string) []shell.Command {
-	switch {
-	case len(names) == 0:
-		return nil
-	case distro == NixOS:
+	if distro == NixOS {
 		line := "hardware.graphics.extraPackages = with pkgs; [ " + strings.Join(names, " ") + " ];"
 		return m.whenBooted(shell.Comment("in configuration.nix: "+line), shell.Line("sudo nixos-rebuild switch"))
 	}
@@ -101,5 +115,5 @@ func (a FindPackage) commands(m *Machine) []shell.Command {
 	case Alpine:
 		return m.whenBooted(shell.Line("apk search %s", "so:"+name))
 	}
-	return nil
+	return []shell.Command{shell.Line("# search this system's packages for the file %s", name)}
 }

@@ -33,16 +33,21 @@ func (a ReinstallPackage) commands(m *Machine) []shell.Command {
 	return nil
 }
 
-// Reinstall restores the package that owns a file. It has no command if none does.
+// Reinstall restores the package that owns a file.
 type Reinstall string
 
 func (a Reinstall) commands(m *Machine) []shell.Command {
 	path := string(a)
 	var owner packages.File
-	if m.Known(func() { owner = m.PackageOf(path) }) {
+	known := m.Known(func() { owner = m.PackageOf(path) })
+	unowned := []shell.Command{shell.Line("# no package owns %s: install it again in the way that it came", path)}
+	switch {
+	case owner.Owned():
 		return ReinstallPackage(owner).commands(m)
+	case known && m.Running():
+		return unowned
 	}
-	// A saved report may not say, and then the command has to ask.
+	// A saved report may not say, nor a tree that has rpm, and then the command has to ask.
 	switch m.Distro() {
 	case Debian, Ubuntu:
 		const format = `sudo apt install --reinstall "$(dpkg -S %s | head -n 1 | cut -d: -f1)"`
@@ -54,5 +59,5 @@ func (a Reinstall) commands(m *Machine) []shell.Command {
 	case SUSE:
 		return m.whenBooted(shell.Line(`sudo zypper install --force "$(rpm -qf --qf '%{NAME}' %s)"`, path))
 	}
-	return nil
+	return []shell.Command{shell.Line("# have the package manager reinstall the package with %s", path)}
 }

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"cldoctor/checks/shell"
 	"cldoctor/probe"
@@ -46,6 +47,19 @@ func (r *Rule) Remedy() Remedy {
 func (f Finding) Spelled() Finding {
 	f.Remedy = (&Rule{Advice: f.Remedy.Text, Actions: f.Remedy.actions}).Remedy()
 	return f
+}
+
+// Dangles reports whether the remedy leaves a person with nothing to do: it has no text, or announces
+// commands and has none.
+func (r Remedy) Dangles() bool {
+	text := strings.TrimSpace(r.Text)
+	return text == "" || (len(r.Commands) == 0 && (strings.HasSuffix(text, ":") || slices.ContainsFunc(r.actions, isStep)))
+}
+
+// isStep is false for an Install of nothing, as of a driver that no distribution packages.
+func isStep(action Action) bool {
+	install, is := action.(Install)
+	return !is || slices.ContainsFunc(install, func(p Packages) bool { return len(p) > 0 })
 }
 
 // spell writes a remedy's commands. Where a saved report lacks a fact for that, the usual case serves.

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"cldoctor/checks"
+	"cldoctor/checks/checktest"
 	"cldoctor/report"
 )
 
@@ -100,6 +101,9 @@ func (s script) expect(args []string) {
 	ran := s.show(s.execute(saving("report.json")...))
 	r := s.saved("report.json")
 	s.match(wanted, r.Findings)
+	for _, f := range checktest.Dangling(r.Findings) {
+		s.Fatalf("the remedy of %s ends with no command or step: %q", f.ID, f.Remedy.Text)
+	}
 	if words[0] != "run" && words[0] != "explain" && (ran.status == 0) != r.Verdict.OK {
 		s.Fatalf("exit status %d does not go with the verdict", ran.status)
 	}

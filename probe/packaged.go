@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"path/filepath"
 	"strings"
 
 	"cldoctor/probe/packages"
@@ -28,3 +29,18 @@ func (m *Machine) Packaged(paths ...string) map[string]packages.File {
 
 // PackageOf is Packaged for one path.
 func (m *Machine) PackageOf(path string) packages.File { return m.Packaged(path)[path] }
+
+// LostLibrary is the packaged file that the dynamic linker would take for a name, if that file is missing.
+func (m *Machine) LostLibrary(name, requester string) packages.File {
+	return observe(m, &m.Lookups.Lost, name, func(l *live) packages.File {
+		paths := l.linker.Candidates(name, requester)
+		files := packages.Look(l.ctx, l.root, paths)
+		for _, path := range paths {
+			// A folder on the search path can be missing too, and says nothing about this library.
+			if file := files[path]; file.State == packages.Missing && strings.Contains(filepath.Base(file.Path), ".so") {
+				return file
+			}
+		}
+		return packages.File{}
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"cldoctor/checks"
+	"cldoctor/checks/checktest"
 	"cldoctor/checks/diagnose"
 	"cldoctor/probe/cl"
 	"cldoctor/report"
@@ -46,6 +47,9 @@ func TestLogsGiveTheRightCauseFirst(t *testing.T) {
 	for _, s := range samples(t) {
 		for _, log := range []string{s.log, "\uFEFF" + strings.ReplaceAll(s.log+"\n", "\n", "\r\n")} {
 			result, err := doctor.Log(strings.NewReader(log))
+			for _, f := range checktest.Dangling(result.Findings) {
+				t.Errorf("the remedy of %s ends with no command or step: %q", f.ID, f.Remedy.Text)
+			}
 			got := "nothing"
 			if len(result.Findings) > 0 {
 				got = result.Findings[0].ID + map[bool]string{true: "?"}[result.Findings[0].Suspected]

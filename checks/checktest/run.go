@@ -47,6 +47,9 @@ func Run(t *testing.T, vendors []*checks.Vendor, cases []Case) {
 		t.Run(c.Name, func(t *testing.T) {
 			fake, result := c.diagnose(t, vendors, func(*Fake) {})
 			refuseMistakes(t, vendors, c.Want, result.Findings)
+			for _, s := range Dangling(result.Findings) {
+				t.Errorf("the remedy of %s ends with no command or step: %q", s.ID, s.Remedy.Text)
+			}
 			match(t, c.Want, result.Findings)
 			if c.Then != nil {
 				c.Then(t, fake, result)
@@ -160,6 +163,18 @@ func refuseMistakes(t *testing.T, vendors []*checks.Vendor, want []string, findi
 			t.Fatalf("%s names no broken part, so its symptoms stand beside it: add .At(...)", f.ID)
 		}
 	}
+}
+
+// Dangling lists the findings and consequences whose remedies leave a person with nothing to do.
+func Dangling(findings []checks.Finding) []checks.Statement {
+	var all []checks.Statement
+	for _, f := range findings {
+		all = append(all, f.Statement)
+		for _, consequence := range f.Consequences {
+			all = append(all, checks.Statement(consequence))
+		}
+	}
+	return checks.Filter(all, func(s checks.Statement) bool { return s.Remedy.Dangles() })
 }
 
 func match(t *testing.T, want []string, findings []checks.Finding) {

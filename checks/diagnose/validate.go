@@ -117,6 +117,7 @@ func (v *validation) rule(rule *checks.Rule) {
 	v.require(wellFormedID.MatchString(rule.ID), "the ID %q must look like group.some-name", rule.ID)
 	v.require(rule.Summary != "" && rule.Why != "" && rule.Advice != "",
 		"%s needs a Summary, a Why and an Advice", rule.ID)
+	v.require(!rule.Remedy().Dangles(), "the Advice of %s leads up to Actions that it lacks", rule.ID)
 	v.require(slices.Contains(checks.Severities, rule.Severity), "%s has no Severity", rule.ID)
 	v.require(rule.Certainty != checks.Proven, "%s cannot be Proven in advance: only a trial does that", rule.ID)
 	for _, message := range rule.Messages {

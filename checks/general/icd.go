@@ -77,7 +77,7 @@ var icdLibraryMissing = Rules.Add(checks.Rule{
 	Summary: "a registered library is not found",
 	Why: "The driver was removed or moved, or the file gives a bare name and the library's folder is not on the " +
 		"search path.",
-	Advice: "Reinstall the driver, or take its registration out of use.",
+	Advice: "If the driver is still wanted, install it again. Otherwise take its registration out of use.",
 	Codes:  noPlatform,
 	Messages: []checks.Message{
 		checks.Sure("dlerror: ").
@@ -124,7 +124,8 @@ func judgeEntry(m *checks.Machine, entry icd.Entry) []checks.Finding {
 		return one(unreadable(m, entry))
 	case entry.InFile() && !entry.File.Exists():
 		f := icdDangling.Found("%s is a link to nothing", path).Seenf("it points to %s", entry.Link)
-		return one(f.FixBy(unregister))
+		f, _ = m.Restoring(f.FixBy(unregister), path)
+		return one(f)
 	case entry.InFile() && entry.File.Kind != host.Regular:
 		return one(icdNotAFile.Found("%s is a %s, not a file", path, entry.File.Kind).FixBy(unregister))
 	case entry.InFile() && entry.Meant() == "":
@@ -218,7 +219,7 @@ func malformed(m *checks.Machine, entry icd.Entry) checks.Finding {
 		f = f.Titled("%s names several libraries, and the loader reads only the first", entry.Source)
 		f = f.Fix("Leave the first name in the file.", checks.Rewrite{Entry: entry, Name: meant, Library: first})
 	case first == "":
-		f = f.Seenf("%s is not found either", meant).Fix("Reinstall the driver, or take the file out of use.", unregister)
+		f = f.Seenf("%s is not found either", meant).Fix(icdLibraryMissing.Advice, unregister)
 	case isRegistered(m.Loader.Registry, m.Stat(first).Real):
 		f = f.Fix("Another file registers that library already. Take this one out of use.", unregister)
 	default:
@@ -298,6 +299,7 @@ func libraryMissing(m *checks.Machine, entry icd.Entry) checks.Finding {
 	path, exists := checks.First(candidates, func(path string) bool { return !isLoaderName(path) })
 	switch {
 	case !exists:
+		f, _ = m.RestoringLibraries(f, m.Loader.Path, name)
 		return f.At(m.RegistrationOf(name))
 	case !entry.InFile():
 		f = f.Fix("Register the library by its real path.", checks.Register{Library: path}, unregister)

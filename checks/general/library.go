@@ -9,6 +9,7 @@ import (
 	"cldoctor/checks"
 	"cldoctor/probe/facts"
 	"cldoctor/probe/library"
+	"cldoctor/probe/packages"
 )
 
 var libraryDamaged = Rules.Add(checks.Rule{
@@ -16,7 +17,7 @@ var libraryDamaged = Rules.Add(checks.Rule{
 	Summary: "a library is truncated, unreadable or no library at all",
 	Why: "A full disk or a broken copy leaves a file that the dynamic linker refuses, or that kills the program " +
 		"with SIGBUS.",
-	Advice: "Reinstall the package that it belongs to.",
+	Advice: "Reinstall the package that it belongs to, or copy it again from where it came.",
 	Codes:  noPlatform,
 	Messages: []checks.Message{
 		checks.Hint(": file too short"),
@@ -71,7 +72,7 @@ var undefinedSymbol = Rules.Add(checks.Rule{
 	Summary: "a driver uses a symbol that none of its libraries defines",
 	Why: "Either it was linked without one of its libraries, or its files come from different releases. ocl-icd " +
 		"binds lazily, so the driver loads and the program dies at the call; Khronos loaders skip it.",
-	Advice:   "Reinstall the driver and its libraries from one release.",
+	Advice:   "Its files may be of different releases. Take the driver and its libraries from one.",
 	Codes:    noPlatform,
 	Messages: []checks.Message{checks.Hint("undefined symbol: ")},
 })
@@ -81,7 +82,7 @@ var loadFailed = Rules.Add(checks.Rule{
 	Summary: "the dynamic linker refuses a library",
 	Why: "Its files look whole, so the linker's own message is the best clue. A noexec mount or a security " +
 		"policy can do this.",
-	Advice: "Act on the linker's message, or reinstall the driver.",
+	Advice: "Act on the linker's message. Look for noexec among the mount's options, and for a denial in the kernel log.",
 	Codes:  noPlatform,
 })
 
@@ -92,7 +93,8 @@ var executableStack = Rules.Add(checks.Rule{
 		"needing it. Most such marks are accidents of old builds.",
 	Advice: "Get a newer build of the driver, or clear the mark on a copy of the library with patchelf " +
 		"--clear-execstack. Until then:",
-	Codes: noPlatform,
+	Actions: []checks.Action{checks.Prepend{Variable: "GLIBC_TUNABLES", Elements: []string{"glibc.rtld.execstack=2"}}},
+	Codes:   noPlatform,
 	Messages: []checks.Message{
 		checks.Sure("cannot enable executable stack as shared object requires: Invalid argument"),
 	},
@@ -129,7 +131,10 @@ func whyNotLoaded(m *checks.Machine, d *facts.Driver, part checks.Part) []checks
 	analysis := m.Library(d.Name)
 	f, faulty := judgeLibrary(m, d, analysis)
 	if !faulty && d.LoadError != "" && analysis.Defect == "" {
-		f, faulty = loadFailed.Found("%s does not load", d.File()), true
+		f = loadFailed.Found("%s does not load", d.File())
+		f = f.FixBy(checks.Manual("findmnt --target %s", d.File()), checks.Manual("sudo dmesg | tail"))
+		f, _ = m.Restoring(f, d.File())
+		faulty = true
 	}
 	if !faulty {
 		return nil
@@ -149,14 +154,9 @@ func judgeLibrary(m *checks.Machine, d *facts.Driver, a library.Analysis) (f che
 	case len(a.Missing) > 0:
 		return missingLibraries(m, d, a), true
 	case len(a.Unmet) > 0:
-		f = symbolVersion.Found("%s needs a newer %s", m.Label(d), filepath.Base(a.Unmet[0].Library))
-		for _, unmet := range a.Unmet {
-			f = f.Seenf("%s needs %s, which %s does not define", unmet.NeededBy, unmet.Version, unmet.Library)
-		}
-		return f, true
+		return tooOld(m, d, a.Unmet), true
 	case len(a.ExecutableStack) > 0:
 		f = executableStack.Found("%s asks for an executable stack, which this glibc refuses", a.ExecutableStack[0])
-		f = f.FixBy(checks.Prepend{Variable: "GLIBC_TUNABLES", Elements: []string{"glibc.rtld.execstack=2"}})
 		return m.Prove(f, m.Recovers(d)), true
 	}
 	return undefinedSymbols(m, d, a.Undefined[0]), true
@@ -194,7 +194,50 @@ func damaged(m *checks.Machine, a library.Analysis) checks.Finding {
 	case strings.HasSuffix(a.Path, ".icd"):
 		return f.Fix("OCL_ICD_FILENAMES takes libraries, not .icd files. Name the library that this file holds.")
 	}
-	return f.FixBy(checks.Reinstall(a.Path))
+	if restored, differs := m.Restoring(f, a.Path); differs {
+		return restored
+	}
+	var owner packages.File
+	known := m.Known(func() { owner = m.PackageOf(a.Path) })
+	switch {
+	case owner.State == packages.Intact:
+		f = f.Seen(checks.Provenance(a.Path, owner))
+		return f.Fix("Reinstalling would bring the same file. Correct what names it, so that it names a shared library.")
+	case known && m.Running() && !owner.Owned():
+		f = f.Seen(checks.Provenance(a.Path, owner))
+		return f.Fix("Copy the file again from where it came, or run its installer again.")
+	}
+	return f.Fix("Reinstall the package that it belongs to.", checks.Reinstall(a.Path))
+}
+
+// tooOld looks for a copy of the library that has the versions, before it asks for another build of the driver.
+func tooOld(m *checks.Machine, d *facts.Driver, unmet []library.Unmet) checks.Finding {
+	old := unmet[0].Library
+	f := symbolVersion.Found("%s needs a newer %s", m.Label(d), filepath.Base(old))
+	for _, need := range unmet {
+		f = f.Seenf("%s needs %s, which %s does not define", need.NeededBy, need.Version, need.Library)
+	}
+	const anotherBuild = "Install the driver's build for this release of the system."
+	if strings.HasPrefix(unmet[0].Version, "GLIBC_") { // no other copy can stand in for the C library
+		return f.Fix(anotherBuild)
+	}
+
+	suffices := func(path string) bool {
+		versions := m.Library(path).Versions
+		lacks := func(need library.Unmet) bool { return need.Library == old && !slices.Contains(versions, need.Version) }
+		return !slices.ContainsFunc(unmet, lacks)
+	}
+	var newer string
+	if !m.Known(func() { newer, _ = checks.First(m.Installed([]string{filepath.Base(old)}), suffices) }) {
+		return f
+	}
+	if newer == "" {
+		return f.Seen("no copy that is new enough was found").Fix(anotherBuild)
+	}
+	f = f.Seenf("%s is new enough", newer)
+	f = f.Fix("The older copy comes first. Update or remove it, or load the newer one before it.",
+		checks.Prepend{Variable: "LD_PRELOAD", Elements: []string{newer}})
+	return m.Prove(f, m.Recovers(d))
 }
 
 func missingLibraries(m *checks.Machine, d *facts.Driver, a library.Analysis) checks.Finding {
@@ -217,7 +260,8 @@ func missingLibraries(m *checks.Machine, d *facts.Driver, a library.Analysis) ch
 	}
 	if len(absent) > 0 {
 		f := missingDependency.Found("%s needs %s, which this machine does not have", m.Label(d), checks.Some(absent, 3))
-		return f.Seen(evidence...).FixBy(checks.FindPackage(absent[0]))
+		f, _ = m.RestoringLibraries(f.Seen(evidence...).FixBy(checks.FindPackage(absent[0])), a.Path, absent...)
+		return f
 	}
 	f := offPath.Found("%s needs %s, which is not on the search path", m.Label(d), a.Missing[0].Name)
 	return extendingPath(m, f.Seen(evidence...), d, folders)
@@ -257,7 +301,8 @@ func undefinedSymbols(m *checks.Machine, d *facts.Driver, unresolved library.Unr
 		preload.Elements = append(preload.Elements, definer.Path)
 	}
 	if preload.Elements == nil {
-		return f.Seen("no library on this machine defines them")
+		f, _ = m.Restoring(f.Seen("no library on this machine defines them"), d.File(), unresolved.Library)
+		return f
 	}
 
 	// Binding at once shows the fault without a call that reaches it.

@@ -49,6 +49,9 @@ func noLoader(m *checks.Machine) []checks.Finding {
 	for _, other := range m.OtherLoaders {
 		f = f.Seenf("%s is a copy that only its own programs find", other.Path)
 	}
+	if restored, lost := m.RestoringLibraries(f, "", "libOpenCL.so.1"); lost {
+		return one(restored)
+	}
 	if len(m.Drivers) > 0 {
 		return one(f.Fix("Install the loader.", checks.Install{loaderPackages}))
 	}

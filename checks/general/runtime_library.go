@@ -62,6 +62,8 @@ func judgeRuntimeLibrary(m *checks.Machine, d *facts.Driver, opened checks.Runti
 	f = f.Seenf("%s opens %s at run time, and it is not on the search path", filepath.Base(d.File()), names[0])
 	if path := searchNear(m, d, names...); path != "" {
 		f = extendingPath(m, f.Seenf("%s exists", path), d, []string{filepath.Dir(path)})
+	} else if restored, lost := m.RestoringLibraries(f, d.File(), names...); lost {
+		f = restored
 	} else if opened.Missing.Actions == nil {
 		f = f.FixBy(checks.FindPackage(names[0]))
 	}

@@ -8,7 +8,12 @@ import (
 	"cldoctor/checks"
 	"cldoctor/probe/facts"
 	"cldoctor/probe/icd"
+	"cldoctor/probe/packages"
 )
+
+const sendReport = "If it stays so, send the makers of the driver and the loader a report:"
+
+var saveReport = checks.Manual("cldoctor check -o report.json")
 
 // jointFailure is a failure that drivers have through the loader, and not alone.
 type jointFailure struct {
@@ -56,7 +61,7 @@ var loaderCrash = Rules.Add(checks.Rule{
 	ID: "loader.crash", Severity: checks.Error, Certainty: checks.Inferred,
 	Summary: "a driver works alone and fails through the loader",
 	Why:     "The loader is damaged, or is too old or too new for the driver.",
-	Advice:  "Install the distribution's current loader.",
+	Advice:  "The loader may be at fault. Try the distribution's current one.",
 })
 
 var clashCheck = &checks.Check{
@@ -101,13 +106,23 @@ func smallestFailingSet(m *checks.Machine, change facts.Change) []string {
 func loaderFailure(m *checks.Machine, failure jointFailure, culprits []*facts.Driver) checks.Finding {
 	f := loaderCrash.Found("OpenCL fails through %s, and each driver works alone", m.Loader.Path).Seen(failure.evidence...)
 	if len(culprits) == 1 && len(m.SoundDrivers()) > 1 {
-		const advice = "Update that driver or the loader. Until then, take the driver out of use."
+		const advice = "The fault may lie in that driver or in the loader, so try a newer release of each. " +
+			"Until then, take the driver out of use."
 		tried := m.Prove(f.Fix(advice, checks.UnregisterDriver(culprits[0])), failure.goal)
 		if tried.Remedy.Proof == checks.ProofProven {
 			return tried.Seenf("it fails with %s, and works with the other drivers", culprits[0].File())
 		}
 	}
-	return f.FixBy(checks.Install{loaderPackages})
+	if restored, damaged := m.Restoring(f, m.Loader.Path); damaged {
+		return restored
+	}
+	var owner packages.File
+	m.Known(func() { owner = m.PackageOf(m.Loader.Path) })
+	if owner.State != packages.Intact {
+		return f.FixBy(checks.Install{loaderPackages})
+	}
+	f = f.Seen(checks.Provenance(m.Loader.Path, owner))
+	return f.Fix("Installing this loader again would change nothing. Try another one with --library. "+sendReport, saveReport)
 }
 
 var badLayer = Rules.Add(checks.Rule{
@@ -197,6 +212,10 @@ func whyDropped(m *checks.Machine, f checks.Finding, d *facts.Driver, platform *
 	}
 	if tried.Remedy.Proof == checks.ProofProven {
 		return tried
+	}
+	if hasSuffix && platform.Properties.Has("cl_khr_icd") {
+		f = f.Seen("its platform advertises cl_khr_icd and has a suffix, as loaders demand")
+		return f.Fix("cldoctor does not know why. Try another loader with --library. "+sendReport, saveReport)
 	}
 	return f
 }

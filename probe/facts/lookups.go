@@ -58,6 +58,8 @@ type Lookups struct {
 	Registries  map[string]icd.Registry    `json:"registries,omitempty"`
 	// Packaged has the installed package that owns each path, if any does.
 	Packaged map[string]packages.File `json:"packaged,omitempty"`
+	// Lost has the missing file of an installed package that a library's name should lead to, if there is one.
+	Lost map[string]packages.File `json:"lost_libraries,omitempty"`
 	// Installations are under the packages' names, with blanks between them.
 	Installations map[string]host.Installation `json:"installations,omitempty"`
 }

@@ -206,6 +206,11 @@ func (l *Linker) requester(path string) *object {
 	return o
 }
 
+// Candidates lists the paths at which a library is looked for, whether or not anything is there.
+func (l *Linker) Candidates(name, requester string) []string {
+	return l.candidates(name, l.requester(requester))
+}
+
 // Copies lists every file for name on the search path, the one that wins first.
 func (l *Linker) Copies(name string) []string { return l.usable(l.candidates(name, nil)) }
 

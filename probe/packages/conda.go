@@ -33,8 +33,8 @@ type condaPath struct {
 
 func conda(ctx context.Context, s *search) (claims []claim) {
 	for _, prefix := range environments(s) {
-		records := s.filesIn(prefix+"/conda-meta", ".json")
-		claims = append(claims, claimsIn(ctx, records, func(record string) []claim { return condaClaims(s, prefix, record) })...)
+		read := func(record string) []claim { return condaClaims(s, prefix, record) }
+		claims = append(claims, claimsIn(ctx, s.filesIn(prefix+"/conda-meta", ".json"), read)...)
 	}
 	return claims
 }
@@ -99,5 +99,5 @@ func isELF(s *search, path string) bool {
 	}
 	defer file.Close()
 	start, _ := io.ReadAll(io.LimitReader(file, int64(len(elf.ELFMAG))))
-	return strings.HasPrefix(elf.ELFMAG, string(start))
+	return string(start) == elf.ELFMAG[:len(start)]
 }

@@ -26,12 +26,6 @@ type dpkgDatabase struct {
 // diversion sends a path of every package but one to another place.
 type diversion struct{ to, except string }
 
-// pathFilter is a path-exclude or path-include option. The last that matches decides.
-type pathFilter struct {
-	pattern  *regexp.Regexp
-	excludes bool
-}
-
 func dpkg(ctx context.Context, s *search) []claim {
 	d := dpkgDatabase{
 		search: s, diversions: map[string]diversion{}, filters: pathFilters(s), architectures: s.lines(dpkgFolder + "/arch"),
@@ -66,7 +60,7 @@ func (d dpkgDatabase) claims(list string) (claims []claim) {
 		c.mayChange = conffile || below(listed, "/etc")
 		// The list keeps the configuration files that a newer version has dropped.
 		obsolete := below(listed, "/etc") && !conffile && c.sum == ""
-		c.mayLack = obsolete || d.excluded(listed)
+		c.mayLack = obsolete || filteredOut(d.filters, listed)
 		claims = append(claims, c)
 	}
 	return claims
@@ -120,25 +114,4 @@ func pathFilters(s *search) (filters []pathFilter) {
 		}
 	}
 	return filters
-}
-
-func (d dpkgDatabase) excluded(path string) bool { return filteredOut(d.filters, path) }
-
-func filteredOut(filters []pathFilter, path string) bool {
-	for _, filter := range slices.Backward(filters) {
-		if filter.pattern.MatchString(path) {
-			return filter.excludes
-		}
-	}
-	return false
-}
-
-// wildcard compiles a shell pattern whose * also matches a slash. One that is malformed matches all.
-func wildcard(pattern string) *regexp.Regexp {
-	translate := strings.NewReplacer(`\*`, ".*", `\?`, ".", `\[!`, "[^", `\[`, "[", `\]`, "]")
-	compiled, err := regexp.Compile("^" + translate.Replace(regexp.QuoteMeta(pattern)) + "$")
-	if err != nil {
-		return regexp.MustCompile("")
-	}
-	return compiled
 }

@@ -60,7 +60,7 @@ func (f File) Damaged() bool { return f.State == Missing || f.State == Altered }
 // A database lists what its packages say of the wanted paths.
 type database func(context.Context, *search) []claim
 
-var databases = []database{conda, dpkg}
+var databases = []database{conda, dpkg, rpm, pacman, apk}
 
 // Look gives an answer for each path, in one pass over each database.
 // A path may hold "..", go through links, and lead nowhere.

@@ -112,9 +112,11 @@ func (s *search) match(listed string) (path string, wanted bool) {
 	return path, s.paths[path]
 }
 
+// mostBytes is far above any file of a database.
+const mostBytes = 128 << 20
+
 // read gives all of a database's file, or nothing.
 func (s *search) read(path string) []byte {
-	const mostBytes = 128 << 20
 	file, err := s.root.Open(path)
 	if err != nil {
 		return nil

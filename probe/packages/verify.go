@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"cldoctor/probe/host"
 )
@@ -18,7 +19,7 @@ import (
 // claim is what one package says of one wanted path. Its File lacks the State and the Size.
 type claim struct {
 	File
-	// sum is in hexadecimal, or "".
+	// sum is the checksum or its start, in hexadecimal, or "".
 	sum  string
 	hash crypto.Hash
 	// mayChange is for a file that can differ on a healthy machine, and mayLack for one that can be absent.
@@ -72,7 +73,7 @@ func (c claim) compare(root host.Root) (state State, size int64) {
 		return Unverified, size
 	}
 	switch {
-	case hex.EncodeToString(digest.Sum(nil)) == c.sum:
+	case strings.HasPrefix(hex.EncodeToString(digest.Sum(nil)), c.sum):
 		return Intact, size
 	case c.sumMayChange:
 		return Unverified, size

@@ -34,10 +34,11 @@ var contents = byKey(map[content]string{
 		os_like os_codename architecture machine container bus address kernel_driver render_node
 		family variable kind error reads_error defect forbids function call property signal unset scratch
 		format target space variables sought symbols.found installations.missing installations.removes
-		packaged.manager packaged.state`,
+		manager packaged.state lost_libraries.state`,
 	path: `
 		path real source library link loaded reads folder nearest sysroot needed_by file program group lookups.namesakes
-		packaged.prefix interposed.caller interposed.expected dependencies executable_stack drivers.name entries.name missing.name platforms.driver
+		prefix interposed.caller interposed.expected
+		dependencies executable_stack drivers.name entries.name missing.name platforms.driver
 		change.driver change.also change.only change.loader change.links lookups.resolved installed_libraries.found`,
 	// A library that is sought is one of cldoctor's patterns, or one that a file here has named.
 	prose: `title remedy.text summary skipped installed_libraries.sought`,
