@@ -50,6 +50,9 @@ func noLoader(m *checks.Machine) []checks.Finding {
 		f = f.Seenf("%s is a copy that only its own programs find", other.Path)
 	}
 	if restored, lost := m.RestoringLibraries(f, "", "libOpenCL.so.1"); lost {
+		if len(m.Drivers) == 0 {
+			restored = restored.AlsoBy(checks.Install{m.Fallback()}).Advise("Add a driver that runs on the processor.")
+		}
 		return one(restored)
 	}
 	if len(m.Drivers) > 0 {

@@ -11,7 +11,7 @@ import (
 	"cldoctor/probe/packages"
 )
 
-const sendReport = "If it stays so, send the makers of the driver and the loader a report:"
+const sendReport = "Try a newer loader. If it stays so, send the makers of the driver and the loader a report:"
 
 var saveReport = checks.Manual("cldoctor check -o report.json")
 
@@ -122,7 +122,7 @@ func loaderFailure(m *checks.Machine, failure jointFailure, culprits []*facts.Dr
 		return f.FixBy(checks.Install{loaderPackages})
 	}
 	f = f.Seen(checks.Provenance(m.Loader.Path, owner))
-	return f.Fix("Installing this loader again would change nothing. Try another one with --library. "+sendReport, saveReport)
+	return f.Fix("Installing this loader again would change nothing. "+sendReport, saveReport)
 }
 
 var badLayer = Rules.Add(checks.Rule{
@@ -215,7 +215,7 @@ func whyDropped(m *checks.Machine, f checks.Finding, d *facts.Driver, platform *
 	}
 	if hasSuffix && platform.Properties.Has("cl_khr_icd") {
 		f = f.Seen("its platform advertises cl_khr_icd and has a suffix, as loaders demand")
-		return f.Fix("cldoctor does not know why. Try another loader with --library. "+sendReport, saveReport)
+		return f.Fix("cldoctor does not know why. "+sendReport, saveReport)
 	}
 	return f
 }
