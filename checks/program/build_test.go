@@ -87,6 +87,10 @@ func TestBuild(t *testing.T) {
 			does: compiles(checktest.Refusal("clBuildProgram", cl.InvalidBuildOptions, "")), options: "-O3",
 			want: "source.options",
 		},
+		"an option that the log names, where nothing was built again": {
+			does: refuses(`Don't understand command line argument "-O3"!`), options: "-cl-std=CL2.1 -O3",
+			want: "source.options", mentions: []string{"does not accept -O3\n"},
+		},
 		"a vendor's limit": {does: refuses("error: loops are not supported"), want: "acme.no-loops"},
 		"too much local memory": {
 			does: compiles(facts.Outcome{Result: facts.Passed}, facts.Kernel{Name: "blur", LocalMemory: 1025}),

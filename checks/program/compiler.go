@@ -44,7 +44,8 @@ func vendorsSourceRules(m *checks.Machine) (all []*checks.Rule) {
 // cause is why a build failed. What an experiment showed comes before what the log says.
 func (b build) cause(m *checks.Machine) checks.Finding {
 	rule, recognised := checks.First(slices.Concat(knownByMessage, vendorsSourceRules(m)), func(r *checks.Rule) bool {
-		return len(r.Signs(b.complaint())) > 0
+		ruledOut := r == sourceStandard && b.rebuilds.Accepted
+		return !ruledOut && len(r.Signs(b.complaint())) > 0
 	})
 	if recognised && rule.InSource {
 		return rule.Finding()

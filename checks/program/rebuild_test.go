@@ -103,7 +103,7 @@ func TestExperiments(t *testing.T) {
 			"source.error", []string{"does not compile with -DFAST\n"},
 		},
 		"the options are innocent": {
-			"-cl-std=CL2.0", onlyMine("no option helps"),
+			"-cl-std=CL2.0", onlyMine("warning: -cl-std=CL2.0 is unsupported\nno option helps"),
 			"source.error", []string{"points at no line", "no option helps", "fails without them too", "-cl-opt-disable"},
 		},
 		"a log with no error": {
