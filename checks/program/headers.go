@@ -145,7 +145,10 @@ func (b build) locate(m *checks.Machine, name string) (f checks.Finding, located
 	}
 
 	var copies []string
-	around := appendNew(slices.Clone(searched), home, filepath.Join(home, "..", "include"))
+	around := appendNew(slices.Clone(searched), home)
+	if parent := filepath.Dir(home); filepath.Dir(parent) != "/" { // what is beside a user's home is not theirs
+		around = appendNew(around, filepath.Join(parent, "include"))
+	}
 	for _, folder := range around {
 		copies = appendNew(copies, m.Namesakes(folder, filepath.Base(name))...)
 	}
