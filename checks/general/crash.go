@@ -40,6 +40,9 @@ func Whereabouts(crash *facts.Crash) (lines []string) {
 			lines = append(lines, "it crashed in "+filepath.Base(crash.Frames[0].Library)+", called from "+frame.String())
 		}
 	}
+	if binding := crash.Interposed; binding != nil && !binding.Entered {
+		lines = append(lines, describeBinding(*binding)...)
+	}
 	return lines
 }
 

@@ -15,7 +15,7 @@ func explainBreakdown(m *checks.Machine, failure facts.Failure, d facts.Device) 
 	site, _ := crash.Site()
 	var f checks.Finding
 	switch {
-	case crash != nil && crash.Interposed != nil:
+	case followsFromBinding(crash):
 		return general.Interposed(m, crash).Seen(whatHappened(failure))
 	case failure.Forked && !site.Program:
 		f = forked.Found("OpenCL fails in a child that was forked after the parent had used it")

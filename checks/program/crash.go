@@ -55,8 +55,8 @@ func explainByCall(run *facts.Run, failure facts.Failure) checks.Finding {
 }
 
 func explainInDriver(run *facts.Run, failure facts.Failure, driver string) checks.Finding {
-	starting := failure.Function == "clGetPlatformIDs" || (failure.Fault.Crash.Loading && failure.Device == "")
-	if starting {
+	listing := failure.Function == "clGetPlatformIDs" || failure.Function == "clGetDeviceIDs"
+	if failure.Device == "" && (listing || failure.Fault.Crash.Loading) {
 		f := crashed.Found("%s crashed as it started inside the program", driver)
 		return f.Fix("The program had given it no work yet. If `cldoctor check` passes, what differs is the libraries "+
 			"that the program brings. List them, and try without those that the system has too:",
@@ -71,7 +71,8 @@ func explainInDriver(run *facts.Run, failure facts.Failure, driver string) check
 func withDebugger(f checks.Finding, run *facts.Run, failure facts.Failure, d facts.Device) checks.Finding {
 	const text = "If it printed why it gave up, that is the cause. Otherwise find the line with a debugger."
 	if len(failure.InFlight) > 0 && (!d.Known() || d.Properties.OnHost()) {
-		return f.Fix(text+" On a CPU device a kernel's bad index can also spoil the program's memory.", debug(run), simulate(run))
+		return f.Fix(text+" On a CPU device a kernel's bad index can also spoil the program's memory.",
+			debug(run), simulate(run))
 	}
 	return f.Fix(text, debug(run))
 }
@@ -79,9 +80,6 @@ func withDebugger(f checks.Finding, run *facts.Run, failure facts.Failure, d fac
 // driverIn names the driver whose code was running at a crash.
 func driverIn(m *checks.Machine, crash *facts.Crash) (label string, found bool) {
 	frames := crash.Outside()
-	// A library that a driver needs can be the program's too. It is the driver's
-	// where the program did not call it: as it loads, and on a thread of its own.
-	calledByProgram := !crash.Loading && slices.ContainsFunc(frames, func(f facts.Frame) bool { return f.Program })
 	for _, frame := range checks.Filter(frames, func(f facts.Frame) bool { return f.Library != "" }) {
 		is := func(path string) bool { return m.Stat(path).Real == frame.Library }
 		if d, found := checks.First(m.Drivers, func(d *facts.Driver) bool { return is(d.File()) }); found {
@@ -91,9 +89,15 @@ func driverIn(m *checks.Machine, crash *facts.Crash) (label string, found bool) 
 			return kind.Name, true
 		}
 	}
+	// A library that a driver needs can be the program's too. It is the driver's
+	// where the program did not call it: as it loads, and on a thread of its own.
+	calledByProgram := !crash.Loading && slices.ContainsFunc(frames, func(f facts.Frame) bool { return f.Program })
+	if calledByProgram || frames[0].Library == m.Loader.Real {
+		return "", false
+	}
+	isSite := func(path string) bool { return m.Stat(path).Real == frames[0].Library }
 	for _, d := range m.Drivers {
-		isSite := func(path string) bool { return m.Stat(path).Real == frames[0].Library }
-		if !calledByProgram && frames[0].Library != m.Loader.Real && slices.ContainsFunc(m.Library(d.Name).Dependencies, isSite) {
+		if slices.ContainsFunc(m.Library(d.Name).Dependencies, isSite) {
 			return m.Label(d), true
 		}
 	}
@@ -103,11 +107,17 @@ func driverIn(m *checks.Machine, crash *facts.Crash) (label string, found bool) 
 // standsAlone reports whether a crash has its cause in the program, whatever is broken on the machine.
 func standsAlone(m *checks.Machine, failure facts.Failure) bool {
 	crash := crashOf(failure)
-	if crash != nil && crash.Interposed != nil {
-		return !crash.Interposed.Weak && !general.MetByWorkers(m, *crash.Interposed)
+	if followsFromBinding(crash) {
+		return !general.MetByWorkers(m, *crash.Interposed)
 	}
 	site, _ := crash.Site()
 	return site.Program && failure.Fault.Signal != "SIGABRT" // a program also aborts on a device's wrong values
+}
+
+// followsFromBinding reports whether a symbol that went to another copy is the likeliest cause of a crash, which may
+// be nil. While a library loads, the program has had no chance to pass it anything wrong.
+func followsFromBinding(crash *facts.Crash) bool {
+	return crash != nil && crash.Interposed != nil && (crash.Interposed.Entered || crash.Loading)
 }
 
 // crashOf is nil for a failure that is no crash, or whose place is not known.

@@ -42,7 +42,8 @@ var lateError = Rules.Add(checks.Rule{
 var crashed = Rules.Add(checks.Rule{
 	ID: "program.crash", Severity: checks.Error,
 	Summary: "the program crashed while it used OpenCL",
-	Why: "On a CPU device a kernel that leaves its buffers crashes the program. " +
+	Why: "The evidence says in whose code, where that was seen. " +
+		"On a CPU device a kernel that leaves its buffers crashes the program. " +
 		"So does a host pointer that is too small or already freed, " +
 		"and on PoCL a launch with more local memory than the device has.",
 	Advice:  simulateAdvice,

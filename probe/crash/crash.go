@@ -50,8 +50,11 @@ func Read(path, ours string) (signal string, crash *facts.Crash) {
 	}
 	if crash.StackOverflow {
 		crash.Frames = deepest(stack)
-	} else {
-		crash.Frames, crash.Interposed = outline(stack), loaded.interposed(stack)
+		return signal, crash
+	}
+	crash.Frames, crash.Interposed = outline(stack), loaded.interposed(stack)
+	if site, _ := crash.Site(); crash.Interposed == nil && site.Library != "" && !site.Program {
+		crash.Interposed = loaded.shadowed(loaded.object(site.Library), r.preloaded, ours)
 	}
 	return signal, crash
 }

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -80,6 +81,13 @@ static void put_mappings(void)
 	close(maps);
 }
 
+static void put_preloaded(void)
+{
+	const char *parts[] = {"preloaded=", getenv("LD_PRELOAD"), "\n"};
+	for (int i = 0; i < 3 && parts[1]; i++)
+		syscall(SYS_write, file, parts[i], strlen(parts[i]));
+}
+
 static void put_frame(uintptr_t address, int interrupted) { put(interrupted ? "interrupted=" : "frame=", address); }
 
 /* Unwinding takes locks and follows pointers that the crash may have spoilt. So it
@@ -107,6 +115,7 @@ static void put_stack(void)
 	sigprocmask(SIG_UNBLOCK, &endings, NULL);
 	alarm(UNWIND_SECONDS);
 
+	put_preloaded();
 	walk_stack(put_frame);
 	_exit(0);
 }

@@ -23,67 +23,73 @@ func (p *process) interposed(stack []frame) *facts.Interposition {
 		return nil
 	}
 	entry, caller := stack[site+depth-1], p.object(stack[site+depth].Library)
-	symbols := slices.DeleteFunc(caller.looksUp(entry.symbols), meantToBeReplaced.MatchString)
+	lookups := caller.lookups()
+	i := slices.IndexFunc(lookups, func(s elf.Symbol) bool { return slices.Contains(entry.symbols, s.Name) })
+	if i < 0 {
+		return nil
+	}
+	symbol := lookups[i].Name
 	// A wrapper that has passed the call on to the real function changes nothing.
-	passedOn := func(f frame) bool { return f.Library != entry.Library && slices.Contains(f.symbols, entry.Symbol) }
-	if len(symbols) == 0 || slices.ContainsFunc(stack[:site], passedOn) {
+	passedOn := func(f frame) bool { return f.Library != entry.Library && slices.Contains(f.symbols, symbol) }
+	if meantToBeReplaced.MatchString(symbol) || slices.ContainsFunc(stack[:site], passedOn) {
 		return nil
 	}
 	own := p.withDependencies(caller)
 	if slices.Contains(own, p.object(entry.Library)) {
 		return nil
 	}
-	for _, o := range own {
-		if !slices.ContainsFunc(o.exports(), func(s elf.Symbol) bool { return s.Name == symbols[0] }) {
-			continue
+	expected := definer(own, symbol)
+	if expected == nil || facts.IsCLibrary(expected.path) { // allocators and tools replace its functions on purpose
+		return nil
+	}
+	return &facts.Interposition{
+		Symbol: symbol, Caller: caller.path, Bound: entry.Library, Expected: expected.path,
+		Entered: true, Weak: entry.weak,
+	}
+}
+
+// definer is the first of the objects that exports a symbol, or nil.
+func definer(objects []*object, symbol string) *object {
+	for _, o := range objects {
+		if slices.ContainsFunc(o.exports(), func(s elf.Symbol) bool { return s.Name == symbol }) {
+			return o
 		}
-		if facts.IsCLibrary(o.path) { // allocators and tools replace its functions on purpose
-			return nil
-		}
-		return &facts.Interposition{Symbol: symbols[0], Caller: caller.path, Expected: o.path, Weak: entry.weak}
 	}
 	return nil
 }
 
-// withDependencies lists an object and the loaded ones that it needs, in the order in which the linker searches them.
-func (p *process) withDependencies(first *object) []*object {
-	byName := map[string]*object{}
-	for _, m := range p.mappings {
-		if m.isLibrary() {
-			for _, name := range p.object(m.path).names {
-				byName[name] = p.object(m.path)
-			}
-		}
-	}
-	all := []*object{first}
+// withDependencies lists objects and the loaded ones that they need, in the order in which the linker searches them.
+func (p *process) withDependencies(all ...*object) []*object {
+	loaded := p.loaded()
 	for i := 0; i < len(all); i++ { // the list grows meanwhile
 		for _, name := range all[i].needed {
-			if o := byName[name]; o != nil && !slices.Contains(all, o) {
-				all = append(all, o)
+			j := slices.IndexFunc(loaded, func(o *object) bool { return o.isNamed(name) })
+			if j >= 0 && !slices.Contains(all, loaded[j]) {
+				all = append(all, loaded[j])
 			}
 		}
 	}
 	return all
 }
 
-// looksUp lists those of the symbols that the dynamic linker binds for the object.
+// lookups lists the symbols that the dynamic linker binds for the object.
 // A function that it calls through a pointer from dlsym is not among them.
-func (o *object) looksUp(wanted []string) (names []string) {
+func (o *object) lookups() (bound []elf.Symbol) {
 	withELF(o.path, func(file *elf.File) {
 		symbols, _ := file.DynamicSymbols()
 		for _, index := range relocatedSymbols(file) {
-			if index > 0 && int(index) <= len(symbols) && slices.Contains(wanted, symbols[index-1].Name) {
-				names = append(names, symbols[index-1].Name)
+			if index > 0 && uint64(index) <= uint64(len(symbols)) {
+				bound = append(bound, symbols[index-1])
 			}
 		}
 	})
-	return names
+	return bound
 }
 
 // relocatedSymbols reads the number of each relocation's symbol out of its second word.
 func relocatedSymbols(file *elf.File) (indexes []uint32) {
 	for _, section := range file.Sections {
-		isTable := section.Type == elf.SHT_REL || section.Type == elf.SHT_RELA
+		isTable := section.Type == elf.SHT_REL || section.Type == elf.SHT_RELA //nolint:misspell // ELF's own name
 		if !isTable || section.Flags&elf.SHF_ALLOC == 0 || section.Entsize < 8 || section.Entsize > 24 {
 			continue
 		}

@@ -9,13 +9,14 @@ import (
 	"syscall"
 )
 
-// record is what handler.c wrote: lines of key=number, and those of /proc/self/maps.
+// record is what handler.c wrote: lines of key=value, and those of /proc/self/maps.
 type record struct {
 	signal syscall.Signal
 	// raised means that the process sent the signal to itself. Otherwise address is the one that faulted.
 	raised          bool
 	address, pc, sp uint64
 	mappings        []mapping
+	preloaded       []string
 	// unwound is the stack from the handler outwards, or from the last frame that a signal interrupted.
 	unwound       []uint64
 	interruptions int
@@ -46,6 +47,8 @@ func readRecord(path string) (r record) {
 			r.pc = number
 		case "sp":
 			r.sp = number
+		case "preloaded":
+			r.preloaded = strings.Fields(strings.ReplaceAll(value, ":", " "))
 		case "interrupted":
 			r.unwound = []uint64{number}
 			r.interruptions++
@@ -100,6 +103,3 @@ func (r record) overflowed() bool {
 	_, onStack := mappingAt(r.mappings, r.sp, "w")
 	return !onStack && len(r.mappings) > 0 && r.address-r.sp <= largestFrame
 }
-
-// isLibrary reports whether it is the start of a file that may be one.
-func (m mapping) isLibrary() bool { return m.offset == 0 && strings.Contains(m.path, ".so") }

@@ -49,7 +49,7 @@ func (p *process) object(path string) *object {
 	p.objects[path] = o
 	withELF(path, func(file *elf.File) {
 		soname, _ := file.DynString(elf.DT_SONAME)
-		o.names = append(soname, filepath.Base(path), path)
+		o.names = append([]string{path, filepath.Base(path)}, soname...)
 		o.needed, _ = file.DynString(elf.DT_NEEDED)
 		for _, segment := range file.Progs {
 			o.program = o.program || (segment.Type == elf.PT_INTERP && len(soname) == 0)
@@ -60,6 +60,18 @@ func (p *process) object(path string) *object {
 	})
 	return o
 }
+
+// loaded lists the files that are mapped from their start, as libraries are.
+func (p *process) loaded() (objects []*object) {
+	for _, m := range p.mappings {
+		if m.offset == 0 && filepath.IsAbs(m.path) {
+			objects = append(objects, p.object(m.path))
+		}
+	}
+	return objects
+}
+
+func (o *object) isNamed(name string) bool { return slices.Contains(o.names, name) }
 
 // exports lists the symbols that the file defines for others.
 func (o *object) exports() (symbols []elf.Symbol) {

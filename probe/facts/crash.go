@@ -17,7 +17,7 @@ type Crash struct {
 	StackOverflow bool `json:"stack_overflow,omitempty"`
 	// Loading means that the thread was inside dlopen.
 	Loading bool `json:"loading,omitempty"`
-	// Interposed is set if the Site was entered in place of another library.
+	// Interposed is set if the Site was entered in place of another library, or has symbols taken from it.
 	Interposed *Interposition `json:"interposed,omitempty"`
 }
 
@@ -36,12 +36,21 @@ type Frame struct {
 // Interposition is a symbol that the dynamic linker bound to a library which its caller does not depend on.
 type Interposition struct {
 	Symbol string `json:"symbol"`
+	// Others counts the further symbols that went the same way, where they were counted.
+	Others int    `json:"others,omitempty"`
 	Caller string `json:"caller"`
+	// Bound is the file whose copy the caller gets.
+	Bound string `json:"bound"`
 	// Expected defines the symbol too, and is the caller or one of its dependencies.
 	Expected string `json:"expected"`
+	// Entered means that the crash was inside that copy. Otherwise it was in the caller, and may have another cause.
+	Entered bool `json:"entered,omitempty"`
 	// Weak marks a copy such as an inline function's, which is meant to be the same everywhere.
 	Weak bool `json:"weak,omitempty"`
 }
+
+// Certain reports whether the crash is known to follow from it.
+func (i Interposition) Certain() bool { return i.Entered && !i.Weak }
 
 // IsCLibrary reports whether a file is part of the C library.
 func IsCLibrary(path string) bool {

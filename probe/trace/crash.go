@@ -26,7 +26,7 @@ func (r record) earlyCrashes(env map[string]string) (failures []facts.Failure) {
 		if slices.ContainsFunc(states, func(state string) bool { return pidOf(state) == pidOf(file) }) {
 			continue
 		}
-		if signal, place := r.crashOf(pidOf(file)); place != nil && (place.Loading || place.Interposed != nil) {
+		if signal, place := r.crashOf(pidOf(file)); place != nil && place.Loading {
 			fault := facts.Fault{Signal: signal, Crash: place}
 			failures = append(failures, facts.Failure{Fault: &fault, Environment: env, Time: math.MaxUint64})
 		}

@@ -89,7 +89,7 @@ func (e *exercise) recordAsIs(s failedCases) {
 // runAgain runs the job once more. If it had crashed, this worker records where.
 func (e *exercise) runAgain(s failedCases) *attempt {
 	placing := *e
-	placing.subject.Load.PlaceCrash = unplaced(s.first().Fault)
+	placing.subject.PlaceCrash = unplaced(s.first().Fault)
 	a := placing.runCases(s.job)
 	if a.failure != nil {
 		copyPlace(s.first().Fault, a.failure.Fault)

@@ -37,7 +37,7 @@ var contents = byKey(map[content]string{
 		manager packaged.state lost_libraries.state`,
 	path: `
 		path real source library link loaded reads folder nearest sysroot needed_by file program group lookups.namesakes
-		prefix interposed.caller interposed.expected
+		prefix interposed.caller interposed.bound interposed.expected
 		dependencies executable_stack drivers.name entries.name missing.name platforms.driver
 		change.driver change.also change.only change.loader change.links lookups.resolved installed_libraries.found`,
 	// A library that is sought is one of cldoctor's patterns, or one that a file here has named.
