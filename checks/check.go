@@ -68,9 +68,22 @@ func (m *Machine) Apply(check *Check) (found []Finding, err error) {
 		if !check.Borrows && !slices.Contains(check.Rules, f.rule) {
 			return nil, fmt.Errorf("it reports %s, which is not among its Rules", f.ID)
 		}
-		found[i].Remedy = m.spell(f.Remedy)
+		found[i] = m.withPremise(f)
+		found[i].Remedy = m.spell(found[i].Remedy)
 	}
 	return found, nil
+}
+
+// withPremise leaves the rule's own remedy where a saved report lacks the facts for a better one.
+func (m *Machine) withPremise(f Finding) Finding {
+	if f.detail != fromMessage || f.rule.Premise == nil {
+		return f
+	}
+	var checked Finding
+	if !m.Known(func() { checked = f.rule.Premise(m, f) }) {
+		return f
+	}
+	return checked
 }
 
 // panicSite is the file and line of the panic that is being recovered from.

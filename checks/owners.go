@@ -45,7 +45,8 @@ func restoring(f Finding, files []packages.File) (Finding, bool) {
 		}
 	}
 	if len(names) > 1 {
-		return f.Fix("The files belong to the installed packages "+strings.Join(names, ", ")+": reinstall them.", actions...), true
+		advice := "The files belong to the installed packages " + strings.Join(names, ", ") + ": reinstall them."
+		return f.Fix(advice, actions...), true
 	}
 	return f.Fix("The file belongs to the installed package "+names[0]+": reinstall it.", actions...), true
 }

@@ -2,7 +2,11 @@ package checks
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+
+	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 )
 
 // Distro is a family of distributions that share package names.
@@ -81,4 +85,16 @@ func (m *Machine) Fallback() Packages {
 		return nil
 	}
 	return kind.Fallback
+}
+
+// OfferFallback completes the advice to use a driver that runs on the processor.
+func (m *Machine) OfferFallback(f Finding) Finding {
+	for _, d := range m.Drivers {
+		onProcessor := func(device facts.Device) bool { return device.Properties.Type() == cl.CPU }
+		kind := m.KindOf(d)
+		if slices.ContainsFunc(m.DevicesOf(d), onProcessor) || (kind != nil && kind.Fallback != nil && d.Path != "") {
+			return f.FixBy().Advise(m.Label(d) + " is one, and is installed already.")
+		}
+	}
+	return f.FixBy(Install{m.Fallback()})
 }

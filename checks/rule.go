@@ -49,6 +49,8 @@ type Rule struct {
 	// Advice and Actions are the remedy where a check knows nothing more specific.
 	Advice  string
 	Actions []Action
+	// Premise, if set, holds that remedy against the machine, for a finding that rests only on a message.
+	Premise func(*Machine, Finding) Finding
 
 	// Certainty is that of its findings, if it is less than Observed.
 	Certainty Certainty

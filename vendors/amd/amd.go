@@ -37,7 +37,7 @@ var rocm = &checks.DriverKind{
 		Names:   []string{"libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so.1", "libamd_comgr.so"},
 		Missing: noComgr,
 	}},
-	Verbose: map[string]string{"AMD_LOG_LEVEL": "1"},
+	Verbose: map[string]string{"AMD_LOG_LEVEL": "1", "HSAKMT_DEBUG_LEVEL": "3"}, // both mean errors only
 }
 
 // orca is the closed driver for the GPUs before Vega.
@@ -121,6 +121,8 @@ var rocmPackages = checks.Packages{
 	checks.Ubuntu22: "rocm-opencl-runtime",
 }
 
+const useRadeonSI = "Mesa's Rusticl does without ROCm: use it with RUSTICL_ENABLE=radeonsi set."
+
 const packageConflict = "On Debian 13, installing ROCm's OpenCL removes Mesa's and PoCL, and the reverse."
 
 // support recommends ROCm from Vega on, and Mesa for older or unknown chips.
@@ -153,8 +155,8 @@ func support(m *checks.Machine, h host.Hardware) checks.Support {
 
 // useMesa gives a finding about a GPU that ROCm will not drive its remedy.
 func useMesa(m *checks.Machine, f checks.Finding) checks.Finding {
-	if m.BaseRelease() == checks.Debian13 {
+	if m.BaseRelease() == checks.Debian13 && !rusticl.Installed(m) {
 		f = f.Advise(packageConflict)
 	}
-	return f.FixBy(checks.Install{rusticl.Packages})
+	return rusticl.Offer(m, f)
 }

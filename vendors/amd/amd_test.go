@@ -96,6 +96,7 @@ func TestKernel(t *testing.T) {
 			f.Env["RUSTICL_ENABLE"] = "radeonsi"
 		},
 		Want: []string{"driver.crash", "amd.radeon"},
+		Then: checktest.Mentions("amd.radeon", "Rusticl is installed already"),
 	}, {
 		Name: "a kernel without KFD",
 		Build: func(f *checktest.Fake) {
@@ -110,6 +111,15 @@ func TestKernel(t *testing.T) {
 			f.Remove(topology + "/1")
 		},
 		Want: []string{"amd.not-in-kfd"},
+		Then: checktest.Mentions("amd.not-in-kfd", "KFD supports gfx1030"),
+	}, {
+		Name: "ROCm refuses a loaded amdgpu",
+		Build: func(f *checktest.Fake) {
+			complains := checktest.Behaviour{NoDevice: true, Prints: "Incompatible kernel and userspace"}
+			machine(f, "6.4.0", checktest.Always(complains), gfx1030)
+		},
+		Want: []string{"amd.kernel-driver"},
+		Then: checktest.Mentions("amd.kernel-driver", "amdgpu is loaded, so"),
 	}, {
 		Name: "no atomics",
 		Build: func(f *checktest.Fake) {

@@ -38,7 +38,10 @@ var headersCheck = &checks.Check{
 	Name: "clang-headers", Needs: checks.NeedsDrivers, Rules: []*checks.Rule{noHeaders}, Run: clangHeaders,
 }
 
-var clangRelease = regexp.MustCompile(`/usr/lib/llvm-(\d+)/`)
+var (
+	clangRelease = regexp.MustCompile(`/usr/lib/llvm-(\d+)/`)
+	headerPath   = regexp.MustCompile(`could not find file '(/[^']*)'`)
+)
 
 func clangHeaders(m *checks.Machine) (found []checks.Finding) {
 	for _, d := range m.DriversOf(rocm) {
@@ -49,7 +52,10 @@ func clangHeaders(m *checks.Machine) (found []checks.Finding) {
 		f := noHeaders.Finding().Seen(signs[0]).At(checks.Setup.OfDriver(d))
 		if match := clangRelease.FindStringSubmatch(signs[0]); match != nil {
 			headers := checks.Packages{checks.Debian: "libclang-common-" + match[1] + "-dev"}
-			f = f.Fix("Install them.", checks.Install{headers})
+			f = f.Fix("Install the headers of clang "+match[1]+".", checks.Install{headers})
+		}
+		if header := headerPath.FindStringSubmatch(signs[0]); header != nil {
+			f, _ = m.Restoring(f, header[1])
 		}
 		found = append(found, f)
 	}

@@ -93,7 +93,14 @@ func whyKFDRefused(m *checks.Machine, h host.Hardware) checks.Finding {
 	if len(atomics) > 0 {
 		return noAtomics.Finding().Seen(atomics...)
 	}
-	return notInKFD.Finding().Seen(notInKFD.Signs(log...)...)
+	f := notInKFD.Finding().Seen(notInKFD.Signs(log...)...)
+	switch target := targetOf(m, h); {
+	case isEarlyGCN(h) || (target != unknownTarget && target.generation() < vega):
+		return f.Fix("This chip is from before Vega, so a newer kernel is unlikely to help. " + useRadeonSI)
+	case target != unknownTarget:
+		return f.Fix("KFD supports " + target.String() + ", so look in the kernel log for why it refused. " + useRadeonSI)
+	}
+	return f
 }
 
 var noKFD = rules.Add(checks.Rule{

@@ -40,7 +40,24 @@ var unsupported = rules.Add(checks.Rule{
 		checks.Sure("Unsupported HSA device"),
 		checks.Sure("The GPU node has an unrecognized id"),
 	},
+	Premise: oldOrNew,
 })
+
+// oldOrNew tells which end of ROCm's range the GPUs lie beyond, if they agree.
+func oldOrNew(m *checks.Machine, f checks.Finding) checks.Finding {
+	gpus := checks.Filter(m.HardwareOf(rocm.Vendor()), m.Unused)
+	known := checks.Filter(gpus, func(h host.Hardware) bool { return targetOf(m, h) != unknownTarget })
+	old := checks.Filter(known, func(h host.Hardware) bool { return targetOf(m, h).generation() < vega })
+	switch {
+	case len(known) == 0 || len(known) < len(gpus):
+		return f
+	case len(old) == len(known):
+		return useMesa(m, f.Fix("No newer ROCm will drive it. "+useRadeonSI))
+	case len(old) == 0:
+		return f.Fix("Install a ROCm release that lists " + targetOf(m, known[0]).String() + ". " + useRadeonSI)
+	}
+	return f
+}
 
 var oldTargetCheck = &checks.Check{
 	Name: "old-target", Needs: checks.NeedsDrivers, Rules: []*checks.Rule{preVega, unsupported}, Run: oldTargets,
@@ -74,6 +91,7 @@ func oldTarget(m *checks.Machine, driver *facts.Driver, h host.Hardware) []check
 
 	if version != "" && !checks.Before(version, firstWithoutGFX8) {
 		f := unsupported.Found("ROCm %s no longer supports %s", version, target).Seen(evidence, h.String())
+		f = f.Fix("No newer ROCm will drive it. " + useRadeonSI + " Or go back to ROCm 5.7.")
 		return []checks.Finding{useMesa(m, f).Known(checks.Inferred).At(part)}
 	}
 	if target.generation() != gfx8 {

@@ -1,11 +1,13 @@
 package intel
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 
 	"cldoctor/checks"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 	"cldoctor/vendors/rusticl"
 )
@@ -27,7 +29,7 @@ var hiddenByOldRule = rules.Add(checks.Rule{
 	Severity: checks.Warning,
 	Summary:  "an old integrated GPU keeps Intel's runtime from showing the newer card",
 	Why:      "Some releases give up at the first GPU that they do not support.",
-	Advice:   "Update the runtime, or switch the integrated GPU off in the firmware setup.",
+	Advice:   "To find out, switch the integrated GPU off in the firmware setup. A newer runtime may cope with both.",
 	Codes:    []cl.Status{cl.PlatformNotFound},
 })
 
@@ -43,7 +45,7 @@ func oldGPU(m *checks.Machine) (found []checks.Finding) {
 	for _, h := range old {
 		// It says only why the GPU has no device. A driver that crashes on it, as Beignet may, is a second fault.
 		f := oldGPURule.Finding().Seen(h.String()).At(checks.Coverage.OfHardware(h))
-		found = append(found, f.FixBy(checks.Install{m.Fallback()}))
+		found = append(found, m.OfferFallback(f))
 	}
 	newer := checks.Filter(passedOver(m), func(h host.Hardware) bool { return generationOf(h) == current })
 	if len(newer) > 0 {
@@ -72,6 +74,11 @@ var legacyGPUCheck = &checks.Check{
 // runtimeRelease finds a release such as 24.52.32224.5 in the library, since a runtime with no device tells none.
 var runtimeRelease = regexp.MustCompile(`^2\d\.\d\d\.\d{5,6}(\.\d+)?\x00`)
 
+// releaseOf is a runtime's release, or "".
+func releaseOf(m *checks.Machine, d *facts.Driver) string {
+	return cmp.Or(m.Strings(d.File(), runtimeRelease)...)
+}
+
 func legacyGPU(m *checks.Machine) []checks.Finding {
 	if len(m.DriversOf(neoLegacy)) > 0 {
 		return nil
@@ -80,14 +87,14 @@ func legacyGPU(m *checks.Machine) []checks.Finding {
 	return checks.Each(m, gpus, func(h host.Hardware) []checks.Finding {
 		runtime := emptyRuntimes(m)[0]
 		f := legacyGPURule.Finding().Seen(h.String()).FixBy(checks.Install{legacyPackages()})
-		releases := m.Strings(runtime.File(), runtimeRelease)
-		if len(releases) == 0 {
+		release := releaseOf(m, runtime)
+		if release == "" {
 			return []checks.Finding{f.Guess().At(checks.Coverage.OfHardware(h))}
 		}
-		if checks.Before(releases[0], 24, 35) {
+		if checks.Before(release, 24, 35) {
 			return nil
 		}
-		return []checks.Finding{f.Seen("the runtime is " + releases[0]).At(checks.Setup.OfDriver(runtime))}
+		return []checks.Finding{f.Seen("the runtime is " + release).At(checks.Setup.OfDriver(runtime))}
 	})
 }
 

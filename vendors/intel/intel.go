@@ -30,6 +30,12 @@ var Vendor = &checks.Vendor{
 
 var rules checks.Rules
 
+// The names of the two halves of the graphics compiler, IGC.
+var (
+	compilerNames = []string{"libigc.so.2", "libigc.so.1"}
+	frontEndNames = []string{"libigdfcl.so.2", "libigdfcl.so.1"}
+)
+
 // neo is the compute runtime for GPUs, which Intel calls NEO. Its older releases drive the legacy GPUs too.
 var neo = &checks.DriverKind{
 	Name:      "Intel GPU runtime",
@@ -39,8 +45,8 @@ var neo = &checks.DriverKind{
 	ICDFile:   "intel.icd",
 	Serves:    func(h host.Hardware) bool { return isGPU(h) && generationOf(h) >= legacy },
 	Opens: []checks.RuntimeLibrary{
-		{Names: []string{"libigc.so.2", "libigc.so.1"}, Missing: compilerRule},
-		{Names: []string{"libigdfcl.so.2", "libigdfcl.so.1"}, Missing: compilerRule},
+		{Names: compilerNames, Missing: compilerRule},
+		{Names: frontEndNames, Missing: compilerRule},
 	},
 	Verbose: map[string]string{"NEOReadDebugKeys": "1", "PrintDebugMessages": "1"},
 }
@@ -61,6 +67,7 @@ var beignet = &checks.DriverKind{
 	Libraries: []string{"libcl.so"},
 	Platform:  "Intel Gen OCL Driver",
 	Serves:    func(h host.Hardware) bool { return isGPU(h) && generationOf(h) == beignetOnly },
+	Verbose:   map[string]string{"OCL_OUTPUT_BUILD_LOG": "1"},
 }
 
 var processor = &checks.DriverKind{

@@ -179,3 +179,47 @@ func TestKindsAreToldApartByPlatform(t *testing.T) {
 		}})
 	}
 }
+
+func TestPremises(t *testing.T) {
+	const gmmlib, stray = "/usr/lib/libigdgmm.so.12", "/usr/local/lib/libigdgmm.so.12"
+	aborting := runtime(Always(Behaviour{
+		Prints: "Abort was called at 15 line in file:\nshared/source/gmm_helper/client_context.cpp",
+		Fault:  Crash("SIGABRT", "clGetPlatformIDs"),
+	}))
+	aborting.Needs = []string{"libigdgmm.so.12"}
+	packaged := func(f *Fake) {
+		f.Library(gmmlib, Library{})
+		f.Package("libigdgmm12", gmmlib)
+		f.Package("intel-opencl-icd", library)
+	}
+	gmm := []string{"intel.gmmlib"}
+	Run(t, vendors, []Case{
+		{
+			Name: "all is as packaged", Build: machine(tigerLake, aborting, packaged),
+			Want: gmm, Then: Mentions(gmm[0], "reinstalling would change nothing", "libigdgmm12"),
+		},
+		{
+			Name: "a stray copy", Want: gmm, Then: Mentions(gmm[0], "suspect "+stray),
+			Build: machine(tigerLake, aborting, packaged, func(f *Fake) {
+				f.Library(stray, Library{})
+				f.Env["LD_LIBRARY_PATH"] = "/usr/local/lib"
+			}),
+		},
+		{
+			Name: "an overwritten file", Want: gmm, Then: Mentions(gmm[0], "--reinstall libigdgmm12"),
+			Build: machine(tigerLake, aborting, packaged, func(f *Fake) { f.Library(gmmlib, Library{Strings: []string{"x"}}) }),
+		},
+		{
+			Name:  "the runtime is older than the GPU",
+			Build: machine(tigerLake, runtime(saysWhenAsked("FATAL: Unknown device: deviceId: 9a49"), "20.13.16352")),
+			Want:  []string{"intel.unknown-gpu"}, Then: Mentions("intel.unknown-gpu", "20.13.16352", "release of the runtime"),
+		},
+		{
+			Name: "a driver for the processor is here already",
+			Build: machine(haswell, runtime(empty), func(f *Fake) {
+				f.Install("cpu", "/usr/lib/libcpu.so", Driver{Platform: "CPU", Properties: OnProcessor})
+			}),
+			Want: []string{"intel.old-gpu"}, Then: Mentions("intel.old-gpu", "installed already"),
+		},
+	})
+}

@@ -16,8 +16,9 @@ var compilerRule = rules.Add(checks.Rule{
 	Summary:  "Intel's graphics compiler is missing, or is of another release",
 	Why: "The runtime opens libigc and libigdfcl at run time. " +
 		"Without the right ones it aborts in built_ins.cpp, or builds return -6.",
-	Advice: installOneRelease,
-	Codes:  []cl.Status{cl.OutOfHostMemory},
+	Advice:  installOneRelease,
+	Premise: compareParts,
+	Codes:   []cl.Status{cl.OutOfHostMemory},
 	Messages: []checks.Message{
 		checks.Sure("Installed Compiler Library").Where(`is incompatible`),
 		checks.Hint("built_ins/built_ins.cpp").After("Abort was called at"),
@@ -30,6 +31,7 @@ var _ = rules.Add(checks.Rule{
 	Summary:  "Intel's runtime and gmmlib are of different releases",
 	Why:      "The runtime then aborts while it starts, and takes every OpenCL program with it.",
 	Advice:   installOneRelease,
+	Premise:  compareParts,
 	Messages: []checks.Message{checks.Sure("gmm_helper/").Where(`\.cpp\s*$`)},
 })
 
@@ -47,6 +49,11 @@ var _ = rules.Add(checks.Rule{
 	},
 })
 
+const (
+	kernelMessage  = "is not properly supported by"
+	beignetMessage = "cl_get_gt_device(): error, unknown device"
+)
+
 var _ = rules.Add(checks.Rule{
 	ID:       "intel.unknown-gpu",
 	Severity: checks.Warning,
@@ -54,11 +61,12 @@ var _ = rules.Add(checks.Rule{
 	Why:      "The GPU is newer than the software, or of a generation that it has dropped.",
 	Advice: "Install a newer kernel and runtime; for Broadwell to Ice Lake, the legacy1 runtime. " +
 		"Remove Beignet if it is installed.",
-	Codes: []cl.Status{cl.PlatformNotFound},
+	Premise: whoDoesNotKnow,
+	Codes:   []cl.Status{cl.PlatformNotFound},
 	Messages: []checks.Message{
 		checks.Sure("FATAL: Unknown device: deviceId"),
-		checks.Sure("is not properly supported by"),
-		checks.Sure("cl_get_gt_device(): error, unknown device"),
+		checks.Sure(kernelMessage),
+		checks.Sure(beignetMessage),
 	},
 })
 

@@ -55,6 +55,14 @@ func addressSpace(m *checks.Machine) []checks.Finding {
 	runtimes := emptyRuntimes(m)
 	f := addressSpaceRule.Finding().Seen(gpu.String(), "the kernel is "+m.Host.Kernel)
 	f = f.At(checks.Map(runtimes, checks.Setup.OfDriver)...)
+	var release string
+	m.Known(func() { release = releaseOf(m, runtimes[0]) })
+	if release != "" {
+		f = f.Seen("the runtime is " + release)
+	}
+	if release != "" && !checks.Before(release, 24, 14) {
+		f = f.Fix("This release should have the fix already, so tell Intel. Until then:", addressSpaceRule.Actions...)
+	}
 	f, cures := m.Confirm(f, m.NewDevice().Through(runtimes[0]))
 	if !cures {
 		return nil

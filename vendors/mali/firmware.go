@@ -39,14 +39,35 @@ func firmware(m *checks.Machine) []checks.Finding {
 		return nil
 	}
 	if signs := badFirmware.Signs(m.OwnKernelLog()...); len(signs) > 0 {
-		return []checks.Finding{badFirmware.Finding().Seen(signs...).At(m.Own(checks.KernelDriver)...)}
+		return []checks.Finding{firmwareRemedy(m, badFirmware.Finding().Seen(signs...)).At(m.Own(checks.KernelDriver)...)}
 	}
 	if !mayLackFirmware(m) {
 		return nil
 	}
 	// On this part the guess gives way to a libmali that is known to be wrong, and stands beside a bare error code.
-	f := badFirmware.Finding().Seen(firmwareFile + " does not exist").Guess()
+	f := firmwareRemedy(m, badFirmware.Finding().Seen(firmwareFile+" does not exist").Guess())
 	return []checks.Finding{f.At(checks.Setup.OfKind(libmali))}
+}
+
+// firmwareRemedy goes by the kernel driver, and by whether the file is there.
+func firmwareRemedy(m *checks.Machine, f checks.Finding) checks.Finding {
+	if m.Host.Container != "" { // its files say nothing about the host's
+		return f
+	}
+	ofPanthor := func(line string) bool { return strings.Contains(line, "panthor") }
+	if slices.ContainsFunc(f.Evidence, ofPanthor) {
+		return f.Fix("Install or update linux-firmware, which has panthor's file. Then reboot.")
+	}
+	if restored, damaged := m.Restoring(f, firmwareFile); damaged {
+		return restored.AlsoBy(checks.Reboot)
+	}
+	var exists bool
+	m.Known(func() { exists = m.Exists(firmwareFile) })
+	if exists {
+		return f.Seen(firmwareFile + " exists").Fix("It may be of another release than the kernel driver, or missing " +
+			"from the initramfs. Take the file that goes with this kernel, rebuild the initramfs, and reboot.")
+	}
+	return f
 }
 
 // mayLackFirmware reports whether a missing file could be why libmali fails.

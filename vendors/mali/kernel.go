@@ -35,7 +35,7 @@ func wrongKernelDriver(m *checks.Machine) (found []checks.Finding) {
 			continue
 		}
 		f := mainlineBound.Found("libmali needs Arm's kernel driver, and %s holds the GPU", gpu.Driver)
-		f = f.Seen(gpu.String(), d.File()).FixBy(checks.UnregisterDriver(d), checks.Install{rusticl.Packages})
+		f = rusticl.Offer(m, f.Seen(gpu.String(), d.File()).FixBy(checks.UnregisterDriver(d)))
 		// The kernel driver is right for Mesa, so this explains no failure of Rusticl's.
 		found = append(found, f.At(checks.Setup.OfDriver(d), checks.Coverage.OfHardware(gpu)))
 	}

@@ -133,7 +133,7 @@ func utgard(m *checks.Machine) []checks.Finding {
 		return nil
 	}
 	f := noOpenCL.Found("this Mali GPU has no OpenCL, with any driver").Seen(gpu.String())
-	f = f.FixBy(checks.Install{m.Fallback()})
+	f = m.OfferFallback(f)
 	// Registering its libmali, which does graphics, would not help.
 	return []checks.Finding{f.At(m.Own(checks.Hardware)...).At(checks.Registration.OfKind(libmali))}
 }

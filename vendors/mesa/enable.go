@@ -1,9 +1,8 @@
 package mesa
 
 import (
-	"fmt"
 	"maps"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,24 +28,13 @@ var disabledRule = rules.Add(checks.Rule{
 	Codes:  []cl.Status{cl.DeviceNotFound},
 })
 
-var libclcRule = rules.Add(checks.Rule{
-	ID:       "mesa.libclc",
-	Severity: checks.Warning,
-	Summary:  "Rusticl cannot load libclc",
-	Why: "It needs libclc's SPIR-V files, spirv64-mesa3d-.spv among them. " +
-		"They are missing, or a libclc that is newer than Mesa keeps them elsewhere.",
-	Advice:   "Install the libclc that belongs to Mesa's LLVM.",
-	Codes:    []cl.Status{cl.DeviceNotFound},
-	Messages: []checks.Message{checks.Sure("Libclc failed to load")},
-})
-
 var tooOldRule = rules.Add(checks.Rule{
 	ID:       "mesa.too-old",
 	Severity: checks.Warning,
 	Summary:  "this Mesa's Rusticl does not drive the GPU",
 	Why: "Rusticl gained its drivers one by one: radeonsi in Mesa 23.1, and v3d and freedreno from about 24.2. " +
 		"Debian 12 has 22.3.",
-	Advice: "Install a newer Mesa, or the GPU maker's own driver.",
+	Advice: "This Mesa may be too old for the GPU. Try a newer one, or the GPU maker's own driver.",
 	Codes:  []cl.Status{cl.DeviceNotFound},
 })
 
@@ -142,8 +130,7 @@ func tryValue(m *checks.Machine, d *facts.Driver, gpus []host.Hardware, value st
 	}
 
 	if signs := libclcRule.Signs(trial.Output); len(signs) > 0 {
-		f = libclcRule.Finding().Seen(signs...).At(checks.Setup.OfDriver(d))
-		return []checks.Finding{f.FixBy(checks.Install{libclcPackages(m, d)})}
+		return []checks.Finding{libclcDoesNotLoad(m, d, signs)}
 	}
 
 	stranded := checks.Filter(gpus, func(h host.Hardware) bool { return !makerHasDriver(m, h) })
@@ -152,7 +139,35 @@ func tryValue(m *checks.Machine, d *facts.Driver, gpus []host.Hardware, value st
 	}
 	f = tooOldRule.Finding().Guess().Seen(checks.Map(stranded, host.Hardware.String)...)
 	f = f.Seenf("it shows no device with %s=%s either", enableVariable, value)
+	m.Known(func() { f = withRelease(m, f, d, stranded[0]) })
 	return []checks.Finding{f.At(checks.Map(stranded, checks.Coverage.OfHardware)...)}
+}
+
+// firstReleases are the Mesa releases from which Rusticl works on a kernel driver, where that is later than its own first.
+var firstReleases = map[string]string{
+	"amdgpu": "23.1", "radeon": "23.1", "powervr": "23.3", "v3d": "24.2", "adreno": "24.3", "msm": "24.3",
+}
+
+// releaseMark finds the release in the library, since a platform with no device tells none.
+var releaseMark = regexp.MustCompile(`^%s \d\d\.\d+\.\d+\S* build`)
+
+// withRelease says whether Mesa really is older than its driver for the GPU.
+func withRelease(m *checks.Machine, f checks.Finding, d *facts.Driver, h host.Hardware) checks.Finding {
+	marks := m.Strings(d.File(), releaseMark)
+	if len(marks) == 0 {
+		return f
+	}
+	release, first := strings.Fields(marks[0])[1], firstReleases[h.Driver]
+	f = f.Seen("Mesa is " + release)
+	switch {
+	case first == "":
+		return f
+	case checks.Before(release, checks.Release(first)...):
+		return f.Fix("Install Mesa " + first + " or newer, or the GPU maker's own driver.")
+	}
+	return f.Fix("Rusticl has had " + route.Drivers[h.Driver] + " since Mesa " + first + ", " +
+		"so this build may leave it out, or the chip may be newer than it. " +
+		"Try another build of Mesa, or the GPU maker's own driver.")
 }
 
 // completeDisabled adds the evidence, and says how much the variable is to blame for.
@@ -190,20 +205,6 @@ func betterRouteFails(m *checks.Machine) bool {
 	return slices.ContainsFunc(m.Drivers, meantToWork) ||
 		slices.ContainsFunc(m.Hardware, isGPU) ||
 		slices.ContainsFunc(m.Kinds, m.HasUnusedHardware)
-}
-
-// libclcPackages picks, on Debian, the release of the LLVM that Rusticl links.
-func libclcPackages(m *checks.Machine, d *facts.Driver) checks.Packages {
-	packages := checks.Packages{
-		checks.Fedora: "libclc", checks.Arch: "libclc", checks.SUSE: "libclc", checks.Alpine: "libclc",
-	}
-	for _, path := range m.Library(d.Name).Dependencies {
-		name := filepath.Base(path)
-		if release := checks.Release(name); strings.HasPrefix(name, "libLLVM") && len(release) > 0 {
-			packages[checks.Debian] = fmt.Sprint("--reinstall libclc-", release[0])
-		}
-	}
-	return packages
 }
 
 // makerHasDriver reports whether a GPU's vendor advises other packages than Rusticl's, which is then the better advice.

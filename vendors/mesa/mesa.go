@@ -15,7 +15,7 @@ var Vendor = &checks.Vendor{
 	Name:    "Mesa",
 	Rules:   &rules,
 	Drivers: []*checks.DriverKind{rusticl, clover},
-	Checks:  []*checks.Check{enableCheck, bitcodeCheck, doublesCheck},
+	Checks:  []*checks.Check{enableCheck, unlinkedCheck, bitcodeCheck, doublesCheck},
 	Variables: []string{
 		enableVariable, featuresVariable, "RUSTICL_DEVICE_TYPE", "RUSTICL_CL_VERSION", "RUSTICL_DEBUG",
 		"LP_CL", "MESA_LOADER_DRIVER_OVERRIDE",
@@ -32,6 +32,7 @@ var rusticl = &checks.DriverKind{
 	ICDFile:   "rusticl.icd",
 	Serves:    func(h host.Hardware) bool { return route.Drivers[h.Driver] != "" },
 	Emulates:  posesAsGPU,
+	Verbose:   map[string]string{"RUSTICL_DEBUG": "program"},
 }
 
 // clover has no ICDFile, since it is not worth registering where it is not.

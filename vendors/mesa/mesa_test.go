@@ -113,7 +113,7 @@ func TestEnable(t *testing.T) {
 			Name:  "no libclc",
 			Build: machine(adrenoGPU, noLibclc),
 			Want:  []string{"mesa.libclc"},
-			Then:  Mentions("mesa.libclc", "apt install --reinstall libclc-15"),
+			Then:  Mentions("mesa.libclc", "apt install libclc-15"),
 		},
 		{
 			Name:    "no libclc, with the variable's finding skipped",
@@ -195,5 +195,55 @@ func TestDevices(t *testing.T) {
 			Want:  []string{"mesa.clover-bitcode"},
 			Then:  Mentions("mesa.clover-bitcode", "mesa.icd.disabled"),
 		},
+	})
+}
+
+func TestLibclc(t *testing.T) {
+	const (
+		spv       = "/usr/lib/clc/spirv64-mesa3d-.spv"
+		warning   = "=== Rusticl warning: Patched Mesa libclc not detected. Upstream libclc may contain known bugs ==="
+		unpatched = "mesa.libclc-unpatched"
+	)
+	packaged := func(f *Fake) {
+		f.Write(spv, "SPIR-V")
+		f.Package("libclc-15", spv)
+	}
+	unlinked := Refusal("clBuildProgram", cl.BuildProgramFailure, "Internal compilation error: nir_shader not fully linked")
+	mesa26 := func(prints string, fails map[string]facts.Outcome) func(*Fake) {
+		driver := Driver{Platform: "rusticl", Properties: OnProcessor, Does: Always(Behaviour{Prints: prints, Fails: fails})}
+		return machine(enable("llvmpipe"), packaged, func(f *Fake) { f.Install("rusticl", library, driver) })
+	}
+	Run(t, vendors, []Case{
+		{
+			Name: "its package's file is gone", Build: machine(adrenoGPU, noLibclc, packaged, func(f *Fake) { f.Remove(spv) }),
+			Want: []string{"mesa.libclc"}, Then: Mentions("mesa.libclc", "apt install --reinstall libclc-15"),
+		},
+		{
+			Name: "it is whole", Build: machine(adrenoGPU, noLibclc, packaged),
+			Want: []string{"mesa.libclc"}, Then: Mentions("mesa.libclc", "installed and whole"),
+		},
+		{Name: "the warning alone is no fault", Build: mesa26(warning, nil)},
+		{
+			Name: "built-in functions do not link", Build: mesa26(warning, map[string]facts.Outcome{"math.": unlinked}),
+			Want: []string{unpatched}, Then: Mentions(unpatched, "Patched Mesa libclc", "libclc-15", "mesa-libclc"),
+		},
+		{Name: "nothing links", Build: mesa26(warning, map[string]facts.Outcome{"": unlinked}), Want: []string{unpatched}},
+		{
+			Name: "before the warning came", Build: mesa26("", map[string]facts.Outcome{"math.": unlinked}),
+			Want: []string{unpatched},
+		},
+	})
+}
+
+func TestRelease(t *testing.T) {
+	release := func(version string) func(*Fake) {
+		marked := Library{Strings: []string{"%s " + version + " build "}}
+		driver := Driver{Platform: "rusticl", Library: marked, Does: Always(Behaviour{NoDevice: true})}
+		return machine(adrenoGPU, func(f *Fake) { f.Install("rusticl", library, driver) })
+	}
+	want := []string{"mesa.too-old?"}
+	Run(t, vendors, []Case{
+		{Name: "older", Build: release("22.3.6"), Want: want, Then: Mentions("mesa.too-old", "22.3.6", "Install Mesa 24.3")},
+		{Name: "newer", Build: release("25.0.7-2"), Want: want, Then: Mentions("mesa.too-old", "this build may leave it out")},
 	})
 }

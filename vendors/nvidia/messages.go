@@ -1,6 +1,8 @@
 package nvidia
 
 import (
+	"strings"
+
 	"cldoctor/checks"
 	"cldoctor/probe/cl"
 )
@@ -25,8 +27,9 @@ var _ = rules.Add(checks.Rule{
 	Summary:  "NVIDIA's kernel module is not loaded, or does not support the card",
 	Why: "It was not built for this kernel, is unsigned under Secure Boot, " +
 		"or is of a branch that has dropped the card. The open module needs Turing or newer.",
-	Advice: "Install the kernel's headers and rebuild the module, or install the branch that supports the card.",
-	Codes:  []cl.Status{cl.PlatformNotFound},
+	Advice:  "Install the kernel's headers and rebuild the module, or install the branch that supports the card.",
+	Premise: builtAlready,
+	Codes:   []cl.Status{cl.PlatformNotFound},
 	Messages: []checks.Message{
 		checks.Sure("Module nvidia not found in directory"),
 		checks.Sure("is not supported by").Where(`NVRM`),
@@ -46,3 +49,13 @@ var _ = rules.Add(checks.Rule{
 	Messages:  []checks.Message{checks.Sure("NVRM: Xid")},
 	AtRunTime: true,
 })
+
+// builtAlready knows that a module which refuses a card was built and loaded.
+func builtAlready(_ *checks.Machine, f checks.Finding) checks.Finding {
+	if !strings.Contains(strings.Join(f.Evidence, "\n"), "NVRM") {
+		return f
+	}
+	f = f.Titled("NVIDIA's kernel module does not support the card")
+	return f.Fix("Rebuilding it would change nothing. Install the branch that supports the card, " +
+		"with the closed module if the card is older than Turing.")
+}

@@ -62,8 +62,13 @@ func versions(m *checks.Machine) []checks.Finding {
 		return nil
 	}
 	f := mismatchRule.Found("NVIDIA's kernel module is %s, and its OpenCL library %s", module, library).Seen(file)
-	if m.Host.Container != "" {
-		f = f.Fix("Remove the driver's libraries from the image: the container toolkit brings those of the host.")
+	switch {
+	case m.Host.Container != "":
+		f = f.Fix("The library is likely the image's own. Remove the driver's libraries from the image: " +
+			"the container toolkit brings those of the host.")
+	case checks.Before(library, checks.Release(module)...):
+		f = f.Fix("The library is the older, so a reboot helps only if the driver was downgraded since the last. "+
+			"Otherwise install its OpenCL part in version "+module+".", checks.Install{packages(m)})
 	}
 	return []checks.Finding{f.At(loadedModule(m)...)}
 }
@@ -95,13 +100,28 @@ func uvm(m *checks.Machine) []checks.Finding {
 	}
 	if len(m.EmptyDrivers(driver)) > 0 {
 		// Blaming the nodes in place of the module would hide another node that this user may not open.
-		return []checks.Finding{uvmRule.Finding().At(loadedModule(m)...)}
+		return []checks.Finding{noUVM(m).At(loadedModule(m)...)}
 	}
-	if m.Host.Root && len(m.DevicesFrom(driver)) > 0 && !m.Exists("/usr/bin/nvidia-modprobe") {
+	if m.Host.Root && len(m.DevicesFrom(driver)) > 0 && !m.Exists(modprobeTool) {
 		f := uvmRule.Found("%s did not exist until this run as root", uvmNode)
-		return []checks.Finding{f.Fix("Install nvidia-modprobe, so that other users can start OpenCL after a boot.")}
+		return []checks.Finding{f.Fix("Install nvidia-modprobe, so that other users can start OpenCL after a boot.",
+			checks.Install{modprobePackages})}
 	}
 	return nil
+}
+
+const modprobeTool = "/usr/bin/nvidia-modprobe"
+
+var modprobePackages = checks.Packages{checks.Debian: "nvidia-modprobe", checks.Arch: "nvidia-utils"}
+
+// noUVM sees that the tool which the usual remedy takes is here.
+func noUVM(m *checks.Machine) checks.Finding {
+	f := uvmRule.Finding()
+	var hasTool bool
+	if m.Known(func() { hasTool = m.Exists(modprobeTool) }) && !hasTool {
+		return f.Seen(modprobeTool + " is not installed").FixBy(checks.Install{modprobePackages}).AlsoBy(uvmRule.Actions...)
+	}
+	return f
 }
 
 var suspendRule = rules.Add(checks.Rule{

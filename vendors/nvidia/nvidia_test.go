@@ -70,7 +70,13 @@ func TestModule(t *testing.T) {
 			Name:  "versions differ",
 			Build: machine(noPlatform, newerModule),
 			Want:  []string{"nvidia.version-mismatch"},
-			Then:  Mentions("nvidia.version-mismatch", "550.54.14", "535.183.01", "sudo reboot"),
+			Then:  Mentions("nvidia.version-mismatch", "550.54.14", "535.183.01", "apt install nvidia-opencl-icd"),
+		},
+		{
+			Name:  "the libraries were upgraded",
+			Build: machine(noPlatform, func(f *Fake) { f.Write("/sys/module/nvidia/version", "525.60.13\n") }),
+			Want:  []string{"nvidia.version-mismatch"},
+			Then:  Mentions("nvidia.version-mismatch", "sudo reboot"),
 		},
 		{
 			Name:  "versions differ, and the kernel says so",
@@ -89,7 +95,10 @@ func TestModule(t *testing.T) {
 			Build: machine(noPlatform, newerModule, func(f *Fake) { f.PCI("0000:02:00.0", "10de:1180", "") }),
 			Want:  []string{"hardware.no-kernel-driver", "nvidia.version-mismatch"},
 		},
-		{Name: "no uvm", Build: machine(noPlatform, noUVM), Want: []string{"nvidia.uvm"}},
+		{
+			Name: "no uvm", Build: machine(noPlatform, noUVM), Want: []string{"nvidia.uvm"},
+			Then: Mentions("nvidia.uvm", "apt install nvidia-modprobe\nsudo nvidia-modprobe -u"),
+		},
 		{
 			Name:  "no uvm, and a locked node",
 			Build: machine(noPlatform, noUVM, lockedNode),
@@ -124,6 +133,7 @@ func TestModule(t *testing.T) {
 				f.Log = []string{"NVRM: The NVIDIA GPU installed in this system is not supported by the open nvidia.ko"}
 			}),
 			Want: []string{"nvidia.module"},
+			Then: Mentions("nvidia.module", "Rebuilding it would change nothing"),
 		},
 		{
 			Name:  "nouveau",

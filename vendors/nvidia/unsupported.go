@@ -35,7 +35,7 @@ func wsl(m *checks.Machine) []checks.Finding {
 	if !inWSL(m) || listedByAnyDriver(m) {
 		return nil
 	}
-	f := wslRule.Finding().Seen("the kernel is " + m.Host.Kernel).FixBy(checks.Install{m.Fallback()})
+	f := m.OfferFallback(wslRule.Finding().Seen("the kernel is " + m.Host.Kernel))
 	f = f.At(m.Own(checks.Hardware)...)
 	if len(m.DriversOf(driver)) == 0 { // the advice to register the Linux driver would lead nowhere
 		f = f.At(checks.Registration.OfKind(driver))
@@ -66,6 +66,6 @@ func jetson(m *checks.Machine) []checks.Finding {
 	if !found || listedByAnyDriver(m) {
 		return nil
 	}
-	f := jetsonRule.Finding().Seen(board.String()).FixBy(checks.Install{m.Fallback()})
+	f := m.OfferFallback(jetsonRule.Finding().Seen(board.String()))
 	return []checks.Finding{f.At(checks.Hardware.OfHardware(board))}
 }

@@ -5,8 +5,12 @@ package rusticl
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"cldoctor/checks"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 )
 
@@ -56,4 +60,19 @@ func Support(name string, h host.Hardware, since string) checks.Support {
 		Advice:  fmt.Sprintf("Use %s, with RUSTICL_ENABLE=%s set.", route, Drivers[h.Driver]),
 		Install: Packages,
 	}
+}
+
+// Offer adds the installation of Rusticl to a remedy, unless it is here already.
+func Offer(m *checks.Machine, f checks.Finding) checks.Finding {
+	if Installed(m) {
+		return f.Advise("Rusticl is installed already.")
+	}
+	return f.AlsoBy(checks.Install{Packages})
+}
+
+// Installed reports whether Rusticl is registered, and its library found.
+func Installed(m *checks.Machine) bool {
+	return slices.ContainsFunc(m.Drivers, func(d *facts.Driver) bool {
+		return strings.HasPrefix(filepath.Base(d.Path), "libRusticlOpenCL.so")
+	})
 }

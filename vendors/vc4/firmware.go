@@ -75,11 +75,20 @@ var _ = rules.Add(checks.Rule{
 		"A 64-bit system has neither folder, and Bookworm images no longer ship the libraries.",
 	Advice:  "Install them, on a 32-bit system.",
 	Actions: []checks.Action{checks.Manual("sudo apt install libraspberrypi-dev")},
+	Premise: userlandPossible,
 	Messages: []checks.Message{
 		checks.Sure("Could not find supported libbcm_host"),
 		checks.Sure("Could not find supported libvcsm"),
 	},
 })
+
+func userlandPossible(m *checks.Machine, f checks.Finding) checks.Finding {
+	if strings.Contains(m.Host.Arch, "aarch64") {
+		return f.Seen("programs here are " + m.Host.Arch).Fix("No package puts them there on this system. Use a 32-bit one.")
+	}
+	f, _ = m.Restoring(f, "/usr/lib/arm-linux-gnueabihf/libbcm_host.so", "/usr/lib/arm-linux-gnueabihf/libvcsm.so")
+	return f
+}
 
 var noFirmwareAccess = rules.Add(checks.Rule{
 	ID: "vc4.firmware-access", Severity: checks.Error,
@@ -115,14 +124,16 @@ func firmwareAccess(m *checks.Machine) []checks.Finding {
 			return nil
 		}
 		f := noFirmwareAccess.Finding().Seen(signs...).Known(checks.Observed)
+		denied := false
 		for _, path := range nodes(m) {
 			var node host.Node
 			m.Known(func() { node = m.Node(path) })
+			denied = denied || node.Error == host.Denied
 			if node.Error != "" {
 				f = f.Seenf("opening %s gives %s", path, node.Error)
 			}
 		}
-		if m.Host.Root { // no group can help
+		if m.Host.Root || !denied { // no group can help
 			f = f.Fix("Pass the nodes into the container, or boot Raspberry Pi's own kernel, which has them.")
 		}
 		return []checks.Finding{f.At(checks.Driver.OfDriver(d))}

@@ -35,7 +35,7 @@ func onLaterPi(m *checks.Machine) (found []checks.Finding) {
 	gpus := checks.Filter(m.Hardware, isV3D)
 	for _, d := range drivers {
 		f := wrongPi.Found("VC4CL is installed on a Pi 4 or 5, whose GPU it cannot drive").Seen(m.Host.Board, d.File())
-		f = f.FixBy(checks.UnregisterDriver(d), checks.Install{rusticl.Packages})
+		f = rusticl.Offer(m, f.FixBy(checks.UnregisterDriver(d)))
 		// Nothing else about this driver is worth mending, and the remedy gives the GPU the one that it lacks.
 		f = f.At(checks.Setup.OfDriver(d), checks.Library.OfDriver(d))
 		found = append(found, f.At(checks.Map(gpus, checks.Coverage.OfHardware)...))
@@ -61,5 +61,14 @@ func gpuSwitchedOff(m *checks.Machine) []checks.Finding {
 		return nil
 	}
 	f := noKMS.Finding().Seen("the device tree has no enabled V3D node")
+	var overlays []setting
+	m.Known(func() {
+		_, settings := readConfig(m)
+		overlays = checks.Filter(kmsOverlays(settings), setting.sure)
+	})
+	if len(overlays) > 0 {
+		f = f.Seen(overlays[0].String()).Fix("config.txt has the overlay already, so reboot. "+
+			"If it stays so, this kernel's device tree may not take it.", checks.Reboot)
+	}
 	return []checks.Finding{f.At(checks.KernelDriver.OfHardware(board))}
 }

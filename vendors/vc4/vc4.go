@@ -19,6 +19,7 @@ var vc4cl = &checks.DriverKind{
 	Slow:          true,
 	ExitsOnSignal: true,
 	Emulates:      emulates,
+	Verbose:       map[string]string{"VC4CL_DEBUG": "system"}, // "perf" and "all" would make it map /dev/mem
 }
 
 // Vendor is the Raspberry Pi.

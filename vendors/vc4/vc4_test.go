@@ -171,6 +171,12 @@ func TestLaterBoards(t *testing.T) {
 			Build: pi3(pi4, unregistered, removes(library, "/sys/bus/platform")),
 			Want:  []string{"vc4.no-kms"},
 		},
+		{
+			Name:  "GPU off until the next boot",
+			Build: pi3(pi4, unregistered, removes(library, "/sys/bus/platform"), writes(config, "dtoverlay=vc4-kms-v3d\n")),
+			Want:  []string{"vc4.no-kms"},
+			Then:  checktest.Mentions("vc4.no-kms", "has the overlay already"),
+		},
 		{Name: "Pi 4 in a container", Build: pi3(container, byRevision("c03111")), Want: []string{"vc4.wrong-pi"}},
 		{Name: "Pi 3 in a container", Build: pi3(container, byRevision("a02082"))},
 		{Name: "Pi 1 in a container", Build: pi3(container, byRevision("000e"))},

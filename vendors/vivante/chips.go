@@ -31,7 +31,7 @@ func chipWithoutOpenCL(m *checks.Machine) []checks.Finding {
 	if !found || len(m.DevicesFrom(runtime)) > 0 {
 		return nil
 	}
-	f := noOpenCL.Finding().Seen(chip.String()).FixBy(checks.Install{m.Fallback()})
+	f := m.OfferFallback(noOpenCL.Finding().Seen(chip.String()))
 	if noneIsKnown(chip) {
 		f = f.Guess()
 	}

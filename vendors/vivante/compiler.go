@@ -33,6 +33,16 @@ var _ = rules.Add(checks.Rule{
 	Why:     "Kernels that use the VX intrinsics need this header at run time, and images often leave headers out.",
 	Advice: "Install it (libclc-imx or libopencl-imx-dev), " +
 		"or set VIVANTE_SDK_DIR to the folder that holds include/CL.",
+	Premise:  headerInstalled,
 	Codes:    []cl.Status{cl.BuildProgramFailure},
 	Messages: []checks.Message{checks.Sure("Cannot find the header file cl_viv_vx_ext.h")},
 })
+
+func headerInstalled(m *checks.Machine, f checks.Finding) checks.Finding {
+	const header = "/usr/include/CL/cl_viv_vx_ext.h"
+	if !m.Exists(header) {
+		f, _ = m.Restoring(f, header)
+		return f
+	}
+	return f.Seen(header+" exists").Fix("Tell the compiler where it is.", checks.Set{"VIVANTE_SDK_DIR": "/usr"})
+}

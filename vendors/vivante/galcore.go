@@ -31,7 +31,7 @@ func etnaviv(m *checks.Machine) []checks.Finding {
 	if !bound || m.Works(gpu) || slices.ContainsFunc(m.Hardware, lacksOpenCL) {
 		return nil
 	}
-	f := etnavivBound.Finding().Seen(gpu.String()).FixBy(checks.Install{m.Fallback()})
+	f := m.OfferFallback(etnavivBound.Finding().Seen(gpu.String()))
 	if len(m.Installed([]string{"libGAL*.so"})) == 0 { // nobody meant to use the vendor's stack
 		f = f.As(checks.Info)
 	}
@@ -45,12 +45,31 @@ var openFailed = rules.Add(checks.Rule{
 	Why:       "galcore is not loaded, etnaviv holds the GPU, the node is root's alone, or a container lacks it.",
 	Advice:    "Load the module, and see what is left.",
 	Actions:   []checks.Action{checks.Manual("sudo modprobe galcore"), checks.Manual("cldoctor check")},
+	Premise:   nodeState,
 	Certainty: checks.Inferred, // a finding about the module or the node says it better
 	Messages: []checks.Message{
 		checks.Sure("FATAL: Failed to open device, errno="),
 		checks.Sure("Failed to open device: ").Where(`Try again\.\.\.`),
 	},
 })
+
+// nodeState keeps the advice to load galcore from a machine that has its node.
+func nodeState(m *checks.Machine, f checks.Finding) checks.Finding {
+	state := m.Node(node)
+	switch {
+	case state.Error == host.NotFound && m.Host.Container != "":
+		return f.Fix("Start the container with --device " + node + ".")
+	case state.Error == host.NotFound:
+		return f
+	case state.Error == host.Denied && state.GroupMayUse && state.Group != "" && state.Group != "root":
+		return f.Fix("Join the node's group, and log in again.", checks.JoinGroups{state.Group})
+	case state.Error == host.Denied:
+		return f.Fix("Give the node to a group of this user's, with a udev rule. See who may open it now:",
+			checks.Manual("ls -l %s", node))
+	}
+	return f.Fix("galcore is loaded, since its node exists. The kernel log may say why it refuses:",
+		checks.Manual("sudo dmesg | grep -i galcore"))
+}
 
 var galcoreCheck = &checks.Check{
 	Name: "galcore", Needs: checks.NeedsDrivers, Rules: []*checks.Rule{openFailed}, Run: galcoreOutOfReach,
@@ -63,6 +82,7 @@ func galcoreOutOfReach(m *checks.Machine) []checks.Finding {
 	}
 	f := openFailed.Finding().At(m.Own(checks.DeviceNode)...)
 	if signs := printedInTrials(m, openFailed); len(signs) > 0 {
+		m.Known(func() { f = nodeState(m, f) })
 		return []checks.Finding{f.Seen(signs[0], "this showed in a trial of another finding's remedy")}
 	}
 	// Without the node, 4.6.9 says nothing, and crashes in clGetDeviceIDs.
@@ -70,7 +90,7 @@ func galcoreOutOfReach(m *checks.Machine) []checks.Finding {
 		return nil
 	}
 	if failure := m.Node(node).Error; failure != "" {
-		return []checks.Finding{f.Seenf("opening %s gives %s", node, failure)}
+		return []checks.Finding{nodeState(m, f).Seenf("opening %s gives %s", node, failure)}
 	}
 	return nil
 }

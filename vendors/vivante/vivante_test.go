@@ -198,3 +198,17 @@ func TestRegistered(t *testing.T) {
 		},
 	})
 }
+
+func TestPremises(t *testing.T) {
+	noHeader := checktest.Refusal("clBuildProgram", cl.BuildProgramFailure, "Cannot find the header file cl_viv_vx_ext.h.")
+	checktest.Run(t, vendors, []checktest.Case{{
+		Name: "galcore is loaded", Build: imx6(registered(noGalcore)),
+		Want: []string{"vivante.open-failed"}, Then: checktest.Mentions("vivante.open-failed", "galcore is loaded"),
+	}, {
+		Name: "the header is installed",
+		Build: imx6(registered(checktest.Behaviour{Fails: map[string]facts.Outcome{"": noHeader}}), func(f *checktest.Fake) {
+			f.Write("/usr/include/CL/cl_viv_vx_ext.h", "")
+		}),
+		Want: []string{"vivante.vx-header"}, Then: checktest.Mentions("vivante.vx-header", "export VIVANTE_SDK_DIR=/usr"),
+	}})
+}

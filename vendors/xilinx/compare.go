@@ -36,8 +36,10 @@ var wrongTarget = rules.Add(checks.Rule{
 	ID: "xclbin.wrong-target", Severity: checks.Error,
 	Summary: "the xclbin's target does not go with XCL_EMULATION_MODE",
 	Why:     "XRT chooses between a card and emulation by the variable, not by the file.",
-	Advice:  "Set the variable to the file's target, or link the file with v++ -t hw for a card.",
-	Codes:   loadCodes,
+	Advice: "Set XCL_EMULATION_MODE to the file's target, hw_emu or sw_emu, " +
+		"or link the file with v++ -t hw for a card.",
+	Codes:    loadCodes,
+	Messages: []checks.Message{checks.Sure("no HwEm HAL handle")},
 })
 
 var wrongFormat = rules.Add(checks.Rule{

@@ -3,6 +3,7 @@ package xilinx
 import (
 	"cmp"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"cldoctor/checks"
@@ -68,12 +69,19 @@ func wrongPrefix(m *checks.Machine, d *facts.Driver) []checks.Finding {
 	}
 	f = m.Prove(f, goal)
 	if f.Remedy.Proof == checks.ProofInsufficient {
-		f = f.Seen("with the variable set it still fails:", checks.Indent(m.TrialOf(f, goal).Output))
-		f = f.Fix("Reinstall XRT. Until then, take it out of use, so that other drivers work.",
+		output := m.TrialOf(f, goal).Output
+		f = f.Seen("with the variable set it still fails:", checks.Indent(output))
+		f = f.Fix("A part of XRT may be missing: install all of it. "+
+			"Until then, take it out of use, so that other drivers work.",
 			checks.UnregisterDriver(d))
+		if named := missingLibrary.FindStringSubmatch(output); named != nil {
+			f, _ = m.Restoring(f, filepath.Join(folderOf(m, d.File()), filepath.Base(named[1])))
+		}
 	}
 	return []checks.Finding{f}
 }
+
+var missingLibrary = regexp.MustCompile(`No such library '([^']+)'`)
 
 func stopsComplaining(trial *facts.Trial) bool {
 	return trial.Loaded != "" && len(noPrefix.Signs(trial.Output)) == 0

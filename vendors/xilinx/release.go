@@ -18,7 +18,7 @@ var mismatch = rules.Add(checks.Rule{
 	Summary: "the kernel driver and the runtime are of different releases",
 	Why: "Devices are still listed, and only XRT's own tools warn. " +
 		"An older driver can refuse xclbins of a newer format.",
-	Advice:   "Reinstall the runtime's package, which builds its driver, and reboot.",
+	Advice:   "If XRT was changed since the last boot, reboot. Otherwise reinstall its package, which builds the driver.",
 	Messages: []checks.Message{checks.Sure("Unexpected xocl version"), checks.Hint("ERROR: Failed to load xclbin")},
 })
 

@@ -56,8 +56,13 @@ func inFactoryState(card host.Hardware) checks.Finding {
 func cardNotReady(m *checks.Machine, card host.Hardware) checks.Finding {
 	f := notReady.Found("the card at %s is not ready", card.Address)
 	f = f.Seen(card.String(), card.Folder()+"/ready is 0x0").At(checks.KernelDriver.OfHardware(card))
-	if slices.ContainsFunc(m.Hardware, isManagementFunction) {
+	management := checks.Filter(m.Hardware, isManagementFunction)
+	if slices.ContainsFunc(management, func(h host.Hardware) bool { return h.Driver == "" }) {
 		return f
+	}
+	if len(management) > 0 {
+		return f.Seen(management[0].String()).Fix("The management driver is loaded already. Its messages may say why:",
+			checks.Manual("sudo dmesg | grep -E 'xclmgmt|xocl'"))
 	}
 	f = f.Seen("the card's management function is not here, as in a virtual machine")
 	return f.Fix("Start the service that stands in for the management side.", checks.Manual("sudo systemctl start mpd"))

@@ -55,6 +55,10 @@ func holdAgainstMachine(m *checks.Machine, file *xclbin.File) []checks.Finding {
 
 func holdAgainstCards(m *checks.Machine, file *xclbin.File) (found []checks.Finding) {
 	bound := checks.Filter(cards(m), func(h host.Hardware) bool { return h.Driver != "" })
+	if len(bound) == 0 && (file.Target == xclbin.SoftwareEmulation || file.Target == xclbin.HardwareEmulation) {
+		f := wrongTarget.Found("the xclbin is for %s, and %s is not set to that", file.Target, modeVariable)
+		return []checks.Finding{f.FixBy(setMode(file)).At(checks.Binary.Whole())}
+	}
 	_, failed := failedLoadOf(m)
 	if len(bound) == 0 && !failed && !m.Request.Load && len(m.Programmed()) == 0 {
 		f := fits.Found("there is no card here to hold the xclbin against")

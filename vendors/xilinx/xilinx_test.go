@@ -77,6 +77,15 @@ func TestCards(t *testing.T) {
 			f.Write(pciDevices+user+"/ready", "0x0\n")
 		},
 		Want: []string{"xilinx.not-ready"},
+		Then: checktest.Mentions("xilinx.not-ready", "loaded already", "dmesg"),
+	}, {
+		Name: "not ready without the management driver",
+		Build: func(f *checktest.Fake) {
+			machine(f, noDevice)
+			f.Write(pciDevices+user+"/ready", "0x0\n")
+			f.PCI(management, "10ee:5000", "")
+		},
+		Want: []string{"xilinx.not-ready"},
 		Then: checktest.Mentions("xilinx.not-ready", "modprobe xclmgmt"),
 	}, {
 		Name: "not ready in a virtual machine",
@@ -143,7 +152,7 @@ func TestVariables(t *testing.T) {
 		Name:  "XRT aborts with its prefix too",
 		Build: withoutPrefix(checktest.Always(aborts)),
 		Want:  []string{"xilinx.xrt-variable"},
-		Then:  checktest.Mentions("xilinx.xrt-variable", "Reinstall XRT", "mv /etc/OpenCL/vendors/xilinx.icd"),
+		Then:  checktest.Mentions("xilinx.xrt-variable", "install all of it", "mv /etc/OpenCL/vendors/xilinx.icd"),
 	}, {
 		Name: "Debian's XRT is registered together with a prefix of links",
 		Build: func(f *checktest.Fake) {
