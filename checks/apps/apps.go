@@ -1,0 +1,12 @@
+// Package apps holds what is known of single applications, one file each.
+package apps
+
+// App is an application that uses OpenCL.
+type App struct {
+	Name string
+	// Units are the systemd services, Flatpaks the IDs and Snaps the names under which it is installed.
+	Units, Flatpaks, Snaps []string
+}
+
+// All lists them.
+var All = []*App{BOINC, Darktable, FFmpeg, FoldingAtHome, Hashcat, Jellyfin, OpenCV, PyOpenCL, Resolve}

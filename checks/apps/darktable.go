@@ -1,0 +1,8 @@
+package apps
+
+// Darktable is the photo editor.
+var Darktable = &App{
+	Name:     "darktable",
+	Flatpaks: []string{"org.darktable.Darktable"},
+	Snaps:    []string{"darktable"},
+}

@@ -1,0 +1,4 @@
+package apps
+
+// Hashcat recovers passwords.
+var Hashcat = &App{Name: "hashcat"}

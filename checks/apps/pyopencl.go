@@ -1,0 +1,4 @@
+package apps
+
+// PyOpenCL is Python's binding.
+var PyOpenCL = &App{Name: "PyOpenCL"}
