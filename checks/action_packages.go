@@ -12,6 +12,7 @@ import (
 var installers = map[Distro]string{
 	Debian: "sudo apt install", Ubuntu: "sudo apt install", Fedora: "sudo dnf install", RHEL: "sudo dnf install",
 	Arch: "sudo pacman -S", SUSE: "sudo zypper install", Alpine: "sudo apk add", Conda: "conda install -c conda-forge",
+	Termux: "pkg install",
 }
 
 // Install installs packages. Comments say what the machine's own package index has against it,

@@ -7,6 +7,7 @@ import (
 
 	"cldoctor/probe"
 	"cldoctor/probe/cl"
+	"cldoctor/probe/discover"
 	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 )
@@ -144,6 +145,16 @@ func (m *Machine) OnDisk(kind *DriverKind) []string {
 	paths := m.Installed(kind.Libraries)
 	slices.SortStableFunc(paths, func(a, b string) int { return rank(a) - rank(b) })
 	return paths
+}
+
+// FoundElsewhere searches the machine for a kind's driver that OnDisk misses. It is for a check that would call it absent.
+func (m *Machine) FoundElsewhere(kind *DriverKind) (found bool) {
+	m.Known(func() {
+		found = slices.ContainsFunc(m.Discover().Libraries, func(l discover.Library) bool {
+			return m.KindOfLibrary(l.Path) == kind || m.KindOfLibrary(l.Soname) == kind
+		})
+	})
+	return found
 }
 
 // FilesOf lists a kind's registered libraries, and then those on disk.

@@ -23,6 +23,7 @@ const (
 	Alpine Distro = "alpine"
 	NixOS  Distro = "nixos"
 	Conda  Distro = "conda"
+	Termux Distro = "termux"
 )
 
 // The releases of Debian and Ubuntu whose packages differ from their family's.
@@ -56,6 +57,10 @@ func (m *Machine) Distro() Distro {
 		if distro := cmp.Or(aliases[id], Distro(id)); installers[distro] != "" || distro == NixOS {
 			return distro
 		}
+	}
+	inTermux := false // it has no os-release
+	if len(m.Host.OSLike) == 0 && m.Known(func() { inTermux = m.Getenv("TERMUX_VERSION") != "" }) && inTermux {
+		return Termux
 	}
 	return ""
 }

@@ -35,6 +35,8 @@ type Vendor struct {
 	Before func(*Machine)
 	// Vetoes is called on every machine before any driver is loaded, and under run for each process's variables.
 	Vetoes func(*Machine) []facts.Veto
+	// Usage, if set, adds what only the vendor's driver can tell of who uses a device.
+	Usage func(*Machine, facts.Device, *Usage)
 	// Load picks the device to load a precompiled binary into.
 	Load func(*Machine, []facts.Device) (facts.Device, facts.Program, bool)
 }

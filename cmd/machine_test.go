@@ -31,12 +31,12 @@ type machine struct {
 
 // realDrivers are taken off every machine, and put back by `install`.
 var realDrivers = map[string][]string{
-	"pocl": {"/usr/lib/*/libpocl.so*", "/etc/OpenCL/vendors/pocl.icd"},
+	"pocl": {"/usr/lib/*/libpocl.so*", "/etc/OpenCL/vendors/pocl.icd", "/var/lib/dpkg/info/pocl-opencl-icd*"},
 	"mesa": {
 		"/usr/lib/*/libRusticlOpenCL.so*", "/usr/lib/*/libMesaOpenCL.so*",
-		"/etc/OpenCL/vendors/mesa.icd", "/etc/OpenCL/vendors/rusticl.icd",
+		"/etc/OpenCL/vendors/mesa.icd", "/etc/OpenCL/vendors/rusticl.icd", "/var/lib/dpkg/info/mesa-opencl-icd*",
 	},
-	"intel": {"/usr/lib/*/intel-opencl/libigdrcl.so", "/etc/OpenCL/vendors/intel.icd"},
+	"intel": {"/usr/lib/*/intel-opencl/libigdrcl.so", "/etc/OpenCL/vendors/intel.icd", "/var/lib/dpkg/info/intel-opencl-icd*"},
 	"xrt":   {"/usr/lib/*/libxilinxopencl.so*"},
 	"other": {
 		"/usr/lib/*/libnvidia-opencl.so*", "/usr/lib/*/libamdocl64.so*", "/etc/OpenCL/vendors/*",
@@ -98,7 +98,10 @@ func newMachine(env *testscript.Env, cache string) error {
 	mount("/sys/devices/system/cpu", m.path("/sys/devices/system/cpu"), "", syscall.MS_BIND, "")
 
 	for _, pocl := range glob("/usr/lib/*/libpocl.so.2") {
-		do(copyFile(pocl, m.path(filepath.Dir(pocl), "backend.so")))
+		// The stand-in computes with it. Without the extension's name, no search takes it for a driver.
+		data, err := os.ReadFile(pocl)
+		data = bytes.ReplaceAll(data, []byte("cl_khr_icd"), []byte("cl_khr_off"))
+		do(errors.Join(err, os.WriteFile(m.path(filepath.Dir(pocl), "backend.so"), data, 0o755)))
 	}
 	driverPatterns := slices.Concat(slices.Collect(maps.Values(realDrivers))...)
 	for _, path := range glob(driverPatterns...) {

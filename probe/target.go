@@ -32,6 +32,8 @@ type Running interface {
 	WorkFolder(folder string) host.WorkFolder
 	KernelLog() []string
 	Installation(ctx context.Context, packages []string) host.Installation
+	// AskTool is what a vendor's query tool prints, or "".
+	AskTool(ctx context.Context, command []string) string
 	// Trusted reports whether only root or the user can have put a file there.
 	Trusted(path string) bool
 	// FreeMemory is the bytes that new processes can have, or 0 if unknown.

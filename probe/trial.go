@@ -9,6 +9,7 @@ import (
 
 	"cldoctor/probe/cl"
 	"cldoctor/probe/facts"
+	"cldoctor/probe/icd"
 )
 
 // Try lists the devices again with something changed, and tests those that appear.
@@ -74,6 +75,11 @@ func (m *Machine) whyUnsafe(change facts.Change) string {
 
 // newPaths lists the files and folders that a change loads from, and programs do not anyway.
 func (m *Machine) newPaths(change facts.Change, drivers []string) []string {
+	if l := m.live; change.Loader != "" { // another loader has drivers of its own
+		for _, entry := range icd.Identify(l.root, change.Loader).Read(l.root, l.linker, m.Host.Env).Drivers() {
+			drivers = append(drivers, entry.Library)
+		}
+	}
 	paths := slices.DeleteFunc(append(drivers, change.Loader), func(path string) bool {
 		return path == "" || slices.ContainsFunc(m.Drivers, func(d *facts.Driver) bool { return d.File() == path })
 	})

@@ -22,6 +22,8 @@ type Driver struct {
 	Platform, Device string
 	// Properties are added to the device's, or replace them.
 	Properties cl.Properties
+	// NoICD means that a loader cannot use it.
+	NoICD bool
 	// Does, if set, says how it behaves in a process.
 	Does func(Process) Behaviour
 }
@@ -148,7 +150,7 @@ func (w workers) start(load probe.Load) (p Process, listing facts.Listing) {
 	}
 	for _, name := range names {
 		file := w.Files().Real(open(name, true).Loaded)
-		if _, isDriver := w.drivers[file]; isDriver {
+		if driver, isDriver := w.drivers[file]; isDriver && (!driver.NoICD || !loader.LoadsDrivers()) {
 			p.Drivers = append(p.Drivers, file)
 			w.Loads[file]++
 		}

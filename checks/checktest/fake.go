@@ -30,6 +30,8 @@ type Fake struct {
 	// Nodes are how device nodes open, and WorkFolders how folders serve, if not well.
 	Nodes       map[string]host.Node
 	WorkFolders map[string]host.WorkFolder
+	// Tools has what the commands that start with each key print.
+	Tools map[string]string
 	// Program is what running a person's program comes to.
 	Program facts.Run
 

@@ -74,5 +74,10 @@ func anyDevice(m *checks.Machine) []checks.Finding {
 	if hasFallback {
 		return one(f.Fix("cldoctor does not know why. " + reportIt))
 	}
-	return one(f.Fix("Install a driver. This one needs only the processor.", checks.Install{m.Fallback()}))
+	advice := "Install a driver. This one needs only the processor."
+	search, foundOne := searchEvidence(m)
+	if len(m.Drivers) > 0 || foundOne {
+		advice = "No installed driver has a usable device here. This one needs only the processor."
+	}
+	return one(f.Seen(search...).Fix(advice, checks.Provide{m.Fallback()}))
 }

@@ -75,8 +75,7 @@ func deviceClaims(m *checks.Machine) (found []checks.Finding) {
 			f := unavailable.Found("%s says that it is not available", d.Name()).Seen("CL_DEVICE_AVAILABLE is false")
 			found = append(found, f.At(checks.Device.OfDevice(d)))
 		case whyUnusable(d) == noCompiler:
-			f := noCompiler.Found("%s has no compiler", d.Name()).Seen("CL_DEVICE_COMPILER_AVAILABLE is false")
-			found = append(found, f.At(checks.Device.OfDevice(d)))
+			found = append(found, withoutCompiler(m, d).At(checks.Device.OfDevice(d)))
 		case d.RunsKernels() && !d.Properties.Has("cl_khr_fp64", "cl_amd_fp64"):
 			f := noDouble.Found("%s has no double precision", d.Name())
 			found = append(found, f.RemarkOn(checks.Capability.OfDevice(d)))
@@ -92,4 +91,22 @@ func deviceClaims(m *checks.Machine) (found []checks.Finding) {
 		f = f.FixBy(checks.UnregisterDriver(d)).RemarkOn(checks.Driver.OfDriver(d))
 	}
 	return append(found, f)
+}
+
+// withoutCompiler advises by where the driver came from.
+func withoutCompiler(m *checks.Machine, d facts.Device) checks.Finding {
+	f := noCompiler.Found("%s has no compiler", d.Name()).Seen("CL_DEVICE_COMPILER_AVAILABLE is false")
+	file, owner := m.FileOf(d), ""
+	if file == "" || !m.Known(func() { owner = m.PackageOf(file).Package }) {
+		return f
+	}
+	const meanwhile = " Until then only precompiled binaries can run."
+	if owner == "" {
+		f = f.Seenf("the driver is %s, which no package owns", file)
+		return f.Fix("Build or unpack that driver again with its compiler, or install one that has its own."+meanwhile,
+			checks.Provide{m.Fallback()})
+	}
+	f = f.Seenf("the driver is %s, of the package %s", file, owner)
+	return f.Fix("Restore the package's files. If it stays so, this build has no compiler, and it takes another."+meanwhile,
+		checks.Reinstall(file))
 }

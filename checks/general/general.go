@@ -20,7 +20,7 @@ var Checks = []*checks.Check{
 	kernelDriverCheck, nodeCheck, coverageCheck,
 	messageCheck, kernelMessageCheck,
 	driverCheck, entryPointCheck, droppedCheck, clashCheck,
-	probeCheck, intermittentCheck, workGroupCheck, deviceCheck, anyDeviceCheck,
+	probeCheck, intermittentCheck, workGroupCheck, deviceCheck, busyCheck, anyDeviceCheck,
 }
 
 var noPlatform = []cl.Status{cl.PlatformNotFound}

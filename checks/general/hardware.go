@@ -117,7 +117,11 @@ func coverage(m *checks.Machine) []checks.Finding {
 		h := cards[0]
 		support := m.SupportFor(h)
 		f := hardwareUnused.Found("the %s has no OpenCL device", support.Name).Seen(h.String())
-		f = f.Fix(support.Advice, checks.Install{support.Install})
+		f = f.Fix(support.Advice, checks.Provide{support.Install})
+		if len(m.DriversOf(m.Owner(h).Drivers...)) == 0 {
+			search, _ := searchEvidence(m)
+			f = f.Seen(search...)
+		}
 		for _, d := range m.DriversOf(m.Owner(h).Drivers...) {
 			if d.Loaded != "" && m.KindOf(d).Drives(h) {
 				f = f.Seenf("%s is installed, and does not show it", filepath.Base(d.File()))

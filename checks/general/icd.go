@@ -296,6 +296,9 @@ func libraryMissing(m *checks.Machine, entry icd.Entry) checks.Finding {
 	if kind := m.KindOfLibrary(name); kind != nil && len(candidates) == 0 {
 		candidates = m.OnDisk(kind)
 	}
+	if len(candidates) == 0 {
+		candidates = movedTo(m, name)
+	}
 	path, exists := checks.First(candidates, func(path string) bool { return !isLoaderName(path) })
 	switch {
 	case !exists:

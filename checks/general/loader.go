@@ -14,7 +14,7 @@ import (
 var (
 	loaderPackages = checks.Packages{
 		checks.Debian: "ocl-icd-libopencl1", checks.Fedora: "ocl-icd", checks.Arch: "ocl-icd", checks.SUSE: "libOpenCL1",
-		checks.Alpine: "opencl-icd-loader", checks.NixOS: "ocl-icd", checks.Conda: "ocl-icd",
+		checks.Alpine: "opencl-icd-loader", checks.NixOS: "ocl-icd", checks.Conda: "ocl-icd", checks.Termux: "ocl-icd",
 	}
 	developmentPackages = checks.Packages{
 		checks.Debian: "ocl-icd-opencl-dev", checks.Fedora: "ocl-icd-devel", checks.Arch: "ocl-icd",
@@ -25,7 +25,7 @@ var (
 func describeLoader(l icd.Loader) string { return l.Path + " is " + l.Family.Description() }
 
 var loaderMissing = Rules.Add(checks.Rule{
-	ID: "loader.missing", Severity: checks.Error,
+	ID: "loader.missing", Severity: checks.Error, Generic: true,
 	Summary: "no OpenCL library is installed",
 	Why: "Programs reach OpenCL through libOpenCL.so.1, the loader, which passes their calls to the installed " +
 		"drivers. Some driver packages do not pull it in.",
@@ -49,18 +49,23 @@ func noLoader(m *checks.Machine) []checks.Finding {
 	for _, other := range m.OtherLoaders {
 		f = f.Seenf("%s is a copy that only its own programs find", other.Path)
 	}
+	// Where a trial has brought up a device, its finding says how to get that driver into use.
+	hasDriver := len(m.Drivers) > 0 || len(m.Devices()) > 0
+	if len(m.Drivers) == 0 {
+		f = f.Seenf("no driver is registered in %s either", icd.SystemFolder)
+	}
 	if restored, lost := m.RestoringLibraries(f, "", "libOpenCL.so.1"); lost {
-		if len(m.Drivers) == 0 {
-			restored = restored.AlsoBy(checks.Install{m.Fallback()}).Advise("Add a driver that runs on the processor.")
+		if !hasDriver {
+			restored = restored.AlsoBy(checks.Provide{m.Fallback()}).Advise("Add a driver that runs on the processor.")
 		}
 		return one(restored)
 	}
-	if len(m.Drivers) > 0 {
-		return one(f.Fix("Install the loader.", checks.Install{loaderPackages}))
+	if hasDriver {
+		return one(f.Fix("Install the loader.", checks.Provide{loaderPackages}))
 	}
-	f = f.Seenf("no driver is registered in %s either", icd.SystemFolder)
 	const advice = "Install the loader, and a driver that runs on the processor."
-	return one(f.Fix(advice, checks.Install{loaderPackages, m.Fallback()}))
+	search, _ := searchEvidence(m)
+	return one(f.Seen(search...).Fix(advice, checks.Provide{loaderPackages, m.Fallback()}))
 }
 
 var noDevelopmentLink = Rules.Add(checks.Rule{
@@ -124,7 +129,7 @@ func shadowedLoader(m *checks.Machine) []checks.Finding {
 	if m.Loader.Family == icd.Stub {
 		f := loaderStub.Found("%s is a stub that is only for linking", m.Loader.Path).At(checks.Loader.Whole())
 		if !exists {
-			return one(f.FixBy(waysAside(m, "")[0], checks.Install{loaderPackages}))
+			return one(f.FixBy(waysAside(m, "")[0], checks.Provide{loaderPackages}))
 		}
 		return one(settingAside(m, f.Seenf("it hides %s", hidden.Path), hidden, m.NewDevice()))
 	}
@@ -228,7 +233,7 @@ func loaderVersions(m *checks.Machine) []checks.Finding {
 	if platform, newer := newerPlatform(m); newer && m.Loader.LoadsDrivers() {
 		f := loaderTooOld.Found("the loader stops at OpenCL %s, and %s offers %s",
 			loaderVersion(m), platform.Properties.Name(), platform.Properties.Version())
-		f = f.Seen(describeLoader(m.Loader)).FixBy(checks.Install{loaderPackages})
+		f = f.Seen(describeLoader(m.Loader)).FixBy(checks.Provide{loaderPackages})
 		return one(f.RemarkOn(checks.Loader.Whole()))
 	}
 	if loaderVersion(m) == 0 {

@@ -85,3 +85,24 @@ func missingFrom(registry, other icd.Registry) []icd.Entry {
 		return entry.Defect == "" && !isRegistered(registry, entry.Real)
 	})
 }
+
+var libraryUnused = Rules.Add(checks.Rule{
+	ID: "loader.wrong-library", Severity: checks.Warning,
+	Summary: "another libOpenCL has a device, and programs do not get it",
+	Why: "Some vendors, above all on Android, ship a whole libOpenCL and no driver that a loader can use. A " +
+		"distribution's loader, or the one inside a Python wheel, then finds nothing.",
+	Advice: "Have programs use that library. They then see its devices alone.",
+	Codes:  []cl.Status{cl.PlatformNotFound},
+})
+
+// usingLibrary completes a finding whose remedy is another libOpenCL.
+func usingLibrary(m *checks.Machine, f checks.Finding, path string) checks.Finding {
+	if m.Loader.Path != "" {
+		f = f.Seenf("programs get %s, which is %s", m.Loader.Path, m.Loader.Family.Description())
+	}
+	f = f.FixBy(checks.UseLibrary(path))
+	if m.Loader.Path == "" { // it stands for loader.missing
+		return f.At(checks.Loader.Whole(), checks.Registration.OfFile(path))
+	}
+	return f.At(checks.Registration.OfFile(path))
+}

@@ -20,14 +20,16 @@ var icdUnregistered = Rules.Add(checks.Rule{
 
 var unregisteredCheck = &checks.Check{
 	Name: "unregistered", Needs: checks.NeedsFiles, Run: unregistered,
-	Rules: []*checks.Rule{icdUnregistered},
+	Rules: []*checks.Rule{icdUnregistered, libraryUnused},
 }
 
+// unregistered looks for the known drivers by their names, and then for any by what it exports.
 func unregistered(m *checks.Machine) []checks.Finding {
 	if !m.Loader.LoadsDrivers() {
 		return nil
 	}
-	return checks.Each(m, m.Kinds, func(kind *checks.DriverKind) []checks.Finding {
+	var cured []*checks.DriverKind
+	found := checks.Each(m, m.Kinds, func(kind *checks.DriverKind) []checks.Finding {
 		if kind.ICDFile == "" || len(m.DriversOf(kind)) > 0 || namesKind(m, m.Loader.Registry, kind) {
 			return nil
 		}
@@ -35,8 +37,13 @@ func unregistered(m *checks.Machine) []checks.Finding {
 		if !exists || (m.Loader.Variable != "" && namesKind(m, m.Registry(m.Loader.Folder), kind)) {
 			return nil
 		}
-		return one(unregisteredLibrary(m, kind, path))
+		f := unregisteredLibrary(m, kind, path)
+		if f.Remedy.Proof == checks.ProofProven {
+			cured = append(cured, kind)
+		}
+		return one(f)
 	})
+	return append(found, strayDrivers(m, cured)...)
 }
 
 // namesKind reports whether some entry is meant for a kind of driver. If that is faulty, it has a finding of its own.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"cldoctor/probe/discover"
 	"cldoctor/probe/host"
 	"cldoctor/probe/icd"
 	"cldoctor/probe/library"
@@ -34,6 +35,8 @@ type Lookups struct {
 
 	// Installed has the paths of the libraries whose names match shell patterns.
 	Installed Sample `json:"installed_libraries,omitzero"`
+	// Discovered is the drivers and loaders that a search by exports found, if one was made.
+	Discovered *discover.Result `json:"discovered,omitempty"`
 	// Resolved is the file that a program gets for a library's name, or "".
 	Resolved map[string]string `json:"resolved,omitempty"`
 	// Libraries is how each loads when the loader opens it, and OpenedBy when another library does.
@@ -52,6 +55,11 @@ type Lookups struct {
 	Watches     map[string]Watch      `json:"watches,omitempty"`
 	Experiments map[string]Experiment `json:"experiments,omitempty"`
 	Reaches     map[string]host.Reach `json:"reaches,omitempty"`
+
+	// Users are under the nodes' paths, with colons between them, and Tools has what each command printed.
+	Users  map[string]host.Users  `json:"node_users,omitempty"`
+	Memory map[string]host.Memory `json:"memory,omitempty"`
+	Tools  map[string]string      `json:"tools,omitempty"`
 
 	Nodes       map[string]host.Node       `json:"nodes,omitempty"`
 	WorkFolders map[string]host.WorkFolder `json:"workplaces,omitempty"`

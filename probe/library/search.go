@@ -20,8 +20,8 @@ var usualPlaces = []string{
 	"/opt/*/lib", "/opt/*/lib64", "/vendor/lib", "/vendor/lib64",
 }
 
-// folders lists the search path, then the given patterns, then the usual places.
-func (l *Linker) folders(patterns []string) []string {
+// Folders lists the search path, then the given patterns, then the usual places.
+func (l *Linker) Folders(patterns []string) []string {
 	folders := slices.Concat(l.libraryPath, l.builtIn, l.Configured())
 	for _, pattern := range slices.Concat(patterns, usualPlaces) {
 		if strings.HasPrefix(pattern, "/") {
@@ -45,7 +45,7 @@ func (l *Linker) folders(patterns []string) []string {
 // A folder pattern that is not absolute lies below the system's library folders.
 func (l *Linker) Find(names, folders []string) []string {
 	var paths []string
-	for _, folder := range l.folders(folders) {
+	for _, folder := range l.Folders(folders) {
 		if _, known := l.listed[folder]; !known {
 			l.listed[folder], _ = l.root.Names(folder)
 		}

@@ -52,6 +52,10 @@ func (target) Installation(ctx context.Context, packages []string) host.Installa
 	return host.AskApt(ctx, packages)
 }
 
+func (t target) AskTool(ctx context.Context, command []string) string {
+	return host.AskTool(ctx, t.env, command)
+}
+
 func (t target) Workers(settings *probe.Settings) probe.Workers {
 	return &worker.Runner{Settings: settings, Env: t.env}
 }

@@ -59,6 +59,7 @@ var Vendor = &checks.Vendor{
 	},
 	Owns:    isGPU,
 	Support: support,
+	Usage:   usage,
 	Variables: []string{
 		preVegaVariable, ordinalVariable, visibleVariable, overrideVariable, overrideVariable + "_*",
 		"AMD_LOG_LEVEL", "HSA_ENABLE_SDMA", "HSA_XNACK", "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND",

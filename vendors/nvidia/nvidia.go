@@ -33,6 +33,7 @@ var Vendor = &checks.Vendor{
 	Owns:    isGPU,
 	Support: support,
 	Present: present,
+	Usage:   usage,
 	Variables: []string{
 		visibleDevices, "CUDA_DEVICE_ORDER", "CUDA_CACHE_DISABLE", capabilities, "NVIDIA_VISIBLE_DEVICES",
 	},

@@ -46,7 +46,7 @@ func container(m *checks.Machine) []checks.Finding {
 	if m.Host.Container == "" || !m.Exists(controlNode) || anyDeviceWorks(m) {
 		return nil
 	}
-	if len(m.OnDisk(driver)) > 0 || m.Resolve(libraryName) != "" {
+	if len(m.OnDisk(driver)) > 0 || m.Resolve(libraryName) != "" || m.FoundElsewhere(driver) {
 		return nil
 	}
 	f := containerRule.Finding().Seenf("%s exists, and %s does not", controlNode, libraryName)

@@ -36,6 +36,7 @@ var driver = &checks.DriverKind{
 		checks.Alpine: "pocl",
 		checks.NixOS:  "pocl",
 		checks.Conda:  "pocl",
+		checks.Termux: "pocl",
 	},
 }
 
