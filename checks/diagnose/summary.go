@@ -96,6 +96,8 @@ func runSummary(run *facts.Run, clean bool) string {
 		return ended + ", unseen"
 	case run.Library == "":
 		return ended + ", and no OpenCL call of it was seen"
+	case clean && run.Story != nil && run.Story.HasGaps():
+		return ended + "; no OpenCL call that was seen failed, and " + checks.Count(run.Launches, "kernel") + " ran"
 	case clean:
 		return ended + "; no OpenCL call failed, and " + checks.Count(run.Launches, "kernel") + " ran"
 	}

@@ -19,6 +19,8 @@ func harmless(run *facts.Run, failure facts.Failure) bool {
 	switch {
 	case failure.Fault != nil || failure.Event || failure.Status == cl.PlatformNotFound:
 		return false
+	case failure.Function == "clGetEventProfilingInfo":
+		return succeeded
 	case strings.HasSuffix(failure.Function, "Info"):
 		return true
 	case looksForDevices(failure):
@@ -115,5 +117,8 @@ func refusedSize(failure facts.Failure) bool {
 
 // returned is the call with its error, as evidence.
 func returned(failure facts.Failure) string {
+	if failure.Status == 0 { // clSVMAlloc has none
+		return failure.Function + " returned NULL"
+	}
 	return failure.Function + " returned " + failure.Status.String()
 }

@@ -25,8 +25,11 @@ type Run struct {
 	Library  string `json:"library,omitempty"`
 	Contexts int    `json:"contexts"`
 	Launches int    `json:"launches"`
-	// Failures holds the first few for each function, in order of time.
+	// Failures holds the first few for each function, and each process's last, in order of time.
 	Failures []Failure `json:"failures,omitempty"`
+
+	// Story is nil in a report from before it was recorded.
+	Story *Story `json:"story,omitempty"`
 
 	Simulation *Simulation `json:"simulation,omitempty"`
 }
@@ -41,6 +44,9 @@ type Failure struct {
 	Event bool `json:"event,omitempty"`
 	// Forked means that the process is a fork of one that had used OpenCL.
 	Forked bool `json:"forked,omitempty"`
+
+	// Sequel is nil in a report from before it was recorded.
+	Sequel *Sequel `json:"sequel,omitempty"`
 
 	Platform string `json:"platform,omitempty"`
 	Device   string `json:"device,omitempty"`

@@ -23,8 +23,9 @@ const signalStatusBase = 128
 // collect reads the record of a program that has ended, and whose own process was pid. env is what it started with.
 func collect(r *facts.Run, rec record, pid int, hang *facts.Failure, env map[string]string) {
 	for _, file := range rec.files(".failure") {
-		r.Failures = append(r.Failures, readFailure(file))
+		r.Failures = append(r.Failures, readFailure(file, r.ExitStatus))
 	}
+	collectStory(r, rec)
 	for _, file := range rec.files(".state") {
 		s, _ := readState(file)
 		r.Library = cmp.Or(r.Library, text(s.Library[:]))
@@ -63,8 +64,20 @@ func collect(r *facts.Run, rec record, pid int, hang *facts.Failure, env map[str
 		r.Failures = append(r.Failures, rec.earlyCrashes(env)...)
 	}
 	slices.SortStableFunc(r.Failures, func(a, b facts.Failure) int { return cmp.Compare(a.Time, b.Time) })
+	numberProcesses(r.Failures)
 	if len(rec.files(".mark")) == 0 {
 		r.Unseen = whyUnseen(r.Program)
+	}
+}
+
+// numberProcesses replaces process IDs with 1, 2 and so on, so that two runs give the same report.
+func numberProcesses(failures []facts.Failure) {
+	numbers := map[int]int{}
+	for _, failure := range failures {
+		if sequel := failure.Sequel; sequel != nil {
+			numbers[sequel.Process] = cmp.Or(numbers[sequel.Process], len(numbers)+1)
+			sequel.Process = numbers[sequel.Process]
+		}
 	}
 }
 

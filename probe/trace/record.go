@@ -1,15 +1,15 @@
 package trace
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -20,9 +20,10 @@ import (
 	"cldoctor/probe/xclbin"
 )
 
-// state mirrors struct state in shim/shim.h.
+// state mirrors struct state in shim/shim.h, up to its subjects.
 type state struct {
 	Forked, Contexts, Launches, Finished, Failures, Threads, Refusals uint32
+	Progress, Exited, ExitStatus, Subjects, TypesSought, TypesFound   uint32
 
 	Library          [1024]byte
 	Platform, Device [256]byte
@@ -61,8 +62,13 @@ func (r record) publish(name string, data []byte) error {
 }
 
 func readState(path string) (s state, ok bool) {
-	data, _ := os.ReadFile(path)
-	err := binary.Read(bytes.NewReader(data), binary.NativeEndian, &s)
+	file, err := os.Open(path)
+	if err != nil {
+		return s, false
+	}
+	defer file.Close()
+	// Not binary.Read, whose reflection would take time from the running program.
+	_, err = io.ReadFull(file, unsafe.Slice((*byte)(unsafe.Pointer(&s)), unsafe.Sizeof(s)))
 	return s, err == nil
 }
 
@@ -130,6 +136,7 @@ func (s *state) fault(file string, fault facts.Fault) facts.Failure {
 		InFlight:    inFlight(recent, s.Launches, s.Finished),
 		Environment: environmentOf(file),
 		Time:        math.MaxUint64, // sorts after every failed call
+		Sequel:      &facts.Sequel{Process: pidOf(file)},
 	}
 }
 
@@ -181,7 +188,21 @@ func readFields(path string) fields {
 	return f
 }
 
-func readFailure(path string) facts.Failure {
+// sequel is what a process did after a failure. status is the whole program's.
+func (s *state) sequel(path string, f fields, status int) *facts.Sequel {
+	if s.Exited != 0 {
+		status = int(s.ExitStatus)
+	}
+	return &facts.Sequel{
+		Process:     pidOf(path),
+		Launches:    int(s.Launches - uint32(f.number("launches"))),
+		Progress:    int(s.Progress - uint32(f.number("progress"))),
+		FoundDevice: uint64(s.TypesFound)&f.number("device_type") != 0,
+		ExitStatus:  status,
+	}
+}
+
+func readFailure(path string, exitStatus int) facts.Failure {
 	f := readFields(path)
 	status, _ := strconv.ParseInt(f.text("status"), 10, 32)
 	failure := facts.Failure{
@@ -196,7 +217,9 @@ func readFailure(path string) facts.Failure {
 		Environment: environmentOf(path),
 		InFlight:    inFlight(f["recent"], uint32(f.number("launches")), uint32(f.number("finished"))),
 	}
-	if s, ok := readState(sibling(path, "state")); ok && failure.Device == "" && failure.Platform == "" {
+	s, _ := readState(sibling(path, "state"))
+	failure.Sequel = s.sequel(path, f, exitStatus)
+	if failure.Device == "" && failure.Platform == "" {
 		failure.Platform, failure.Device = text(s.Platform[:]), text(s.Device[:])
 	}
 	switch {

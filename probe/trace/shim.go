@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -26,8 +27,7 @@ var shimFiles embed.FS
 
 // The sibling calls that -O2 makes are what keeps RTLD_NEXT right in bind.c.
 // Binding at once spares the crash handler the linker's use of a stack that can be small.
-const shimFlags = "-O2 -shared -fPIC -funwind-tables -Wl,-Bsymbolic,-z,now " +
-	"bind.c calls.c guard.c handler.c record.c slots.c unwind.c -ldl -lpthread"
+const shimFlags = "-O2 -shared -fPIC -funwind-tables -Wl,-Bsymbolic,-z,now -ldl -lpthread"
 
 const shimName = "cldoctor-trace.so"
 
@@ -84,7 +84,8 @@ func compileShim(sources []fs.FS, folder string) ([]byte, error) {
 		}
 	}
 	cc := cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc")
-	words := strings.Fields(cc + " -o shim.so " + shimFlags)
+	files, _ := fs.Glob(os.DirFS(folder), "*.c")
+	words := slices.Concat(strings.Fields(cc), []string{"-o", "shim.so"}, files, strings.Fields(shimFlags))
 	compiler := exec.Command(words[0], words[1:]...)
 	compiler.Dir = folder
 	compiler.Env = append(os.Environ(), "TMPDIR="+folder)

@@ -65,6 +65,32 @@ int claim(struct function *function, void *real)
 	return function->real == real;
 }
 
+/* Says that the program has a function of a second library. */
+void note_unseen(void *function)
+{
+	static void *noted;
+	Dl_info found;
+	if (dladdr(function, &found) && found.dli_fbase != noted) {
+		noted = found.dli_fbase;
+		note("unseen_library", found.dli_fname);
+	}
+}
+
+/* What the program gets for an extension's function. One whose parameters are not
+ * known goes unseen, and so does a second platform's, since a wrapper forwards to one. */
+void *wrap_extension(const char *name, void *real)
+{
+	if (!real || is_nested())
+		return real;
+	struct function *function = function_named(name);
+	if (function && function->is_extension && !function->real)
+		function->real = real;
+	if (function && (real == function->wrapper || claim(function, real)))
+		return function->wrapper;
+	note("unseen_function", name);
+	return real;
+}
+
 /* For a call from an object that correct_slots has not seen. */
 void *find_real(const char *name, void *caller)
 {
@@ -90,6 +116,32 @@ static int is_opencl_itself(void *code)
 	return is;
 }
 
+static int asked_for_library;
+
+/* RTLD_NOLOAD searches for a library and loads nothing. The caller's own RUNPATH
+ * may still find it, and then a function that is taken from it says so. */
+static __attribute__((noinline)) void note_attempt(const char *name)
+{
+	void *loaded = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+	const char *error = loaded ? NULL : dlerror();
+	note("dlopen", name);
+	note("dlerror", error ? error : "");
+	if (loaded)
+		dlclose(loaded);
+	asked_for_library = 1;
+}
+
+/* It ends in a tail call, because the real dlopen searches its caller's RUNPATH. */
+EXPORT void *dlopen(const char *name, int flags)
+{
+	static void *(*real)(const char *, int);
+	if (!real)
+		real = real_dlsym()(RTLD_NEXT, "dlopen");
+	if (name && !(flags & RTLD_NOLOAD) && !inside_call() && strncmp(basename(name), "libOpenCL.", 10) == 0)
+		note_attempt(name);
+	return real(name, flags);
+}
+
 static __attribute__((noinline)) void *wrap(struct function *function, void *scope, void *caller)
 {
 	int foreign = !function->real && is_opencl_itself(caller);
@@ -98,7 +150,16 @@ static __attribute__((noinline)) void *wrap(struct function *function, void *sco
 		return found;
 	if (found == function->wrapper || (found && getenv("CLDOCTOR_SIMULATE")))
 		found = global(function);
-	return found && claim(function, found) ? function->wrapper : found;
+	if (!found)
+		return NULL;
+	if (asked_for_library) {
+		asked_for_library = 0;
+		note("opened", "");
+	}
+	if (claim(function, found))
+		return function->wrapper;
+	note_unseen(found);
+	return found;
 }
 
 /* Programs that dlopen OpenCL get the wrappers too. Every other lookup must be a

@@ -34,7 +34,7 @@ static void await_verdict(void)
 	read_verdict(general);
 }
 
-int any_forbidden(void)
+static int any_forbidden(void)
 {
 	if (judged != state()) {
 		await_verdict();
@@ -43,10 +43,22 @@ int any_forbidden(void)
 	return forbidden[0] != 0;
 }
 
-int is_forbidden(const char *platform)
+static int is_forbidden(const char *platform)
 {
 	for (const char *line = forbidden, *end; (end = strchr(line, '\n')); line = end + 1)
 		if (memmem(platform, strlen(platform), line, end - line))
 			return 1;
 	return 0;
+}
+
+int vetoed(handle queue)
+{
+	char platform[LONG_NAME] = "", device[LONG_NAME] = "";
+	if (!any_forbidden())
+		return 0;
+	name_device(queue_device(queue), platform, device);
+	if (!is_forbidden(platform))
+		return 0;
+	state()->refusals++;
+	return 1;
 }

@@ -13,29 +13,25 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Enough to explain a run; a program that fails in a loop must not fill the disk. */
-enum { FAILURES_PER_FUNCTION = 8 };
-
 static char stem[PATH_MAX - 32]; /* the folder, and later this process's name in it */
 static size_t folder_length;
 static struct state *current, unrecorded;
-static int was_forked;
+static int was_forked, is_named;
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 
 THREAD_LOCAL struct thread *mine;
 THREAD_LOCAL int depth;
-THREAD_LOCAL FILE *failure;
-THREAD_LOCAL unsigned failure_number;
 
 static void after_fork(void)
 {
 	was_forked |= current != NULL;
 	current = NULL;
+	is_named = 0;
 	mine = NULL;
 	pthread_mutex_init(&opening, NULL);
 }
 
-static int create(const char *suffix, unsigned number)
+int create(const char *suffix, unsigned number)
 {
 	char path[PATH_MAX];
 	snprintf(path, sizeof path, "%s.%u.%s", stem, number, suffix);
@@ -47,13 +43,27 @@ void shared_file(char path[PATH_MAX], const char *name)
 	snprintf(path, PATH_MAX, "%.*s/%s", (int)folder_length, stem, name);
 }
 
+int is_recorded(void) { return state() != &unrecorded; }
+
 /* Returns whether this process has files at all. */
 int own_file(char path[PATH_MAX], const char *suffix)
 {
-	int recorded = state() != &unrecorded;
+	int recorded = is_recorded();
 	snprintf(path, PATH_MAX, "%s.0.%s", stem, suffix);
 	return recorded;
 }
+
+#ifdef __GLIBC__
+/* A script can hide how one of its processes ended. */
+static void record_exit(int status, void *unused)
+{
+	(void)unused;
+	if (current) {
+		current->exit_status = status & 0xFF;
+		current->exited = 1;
+	}
+}
+#endif
 
 /* The environment is read now, because a program may clear it. */
 __attribute__((constructor)) static void start(void)
@@ -69,11 +79,14 @@ __attribute__((constructor)) static void start(void)
 	if (marker >= 0)
 		close(marker);
 	pthread_atfork(NULL, NULL, after_fork);
+#ifdef __GLIBC__
+	on_exit(record_exit, NULL);
+#endif
 	correct_slots();
 	errno = saved;
 }
 
-static uint64_t now(void)
+uint64_t now(void)
 {
 	struct timespec t;
 	clock_gettime(CLOCK_MONOTONIC, &t);
@@ -85,6 +98,8 @@ static uint64_t now(void)
 static void save_environment(void)
 {
 	char path[PATH_MAX], pattern[128];
+	snprintf(path, sizeof path, "%s.0.environment", stem);
+	unlink(path); /* the one at the first call counts */
 	shared_file(path, "variables");
 	FILE *wanted = fopen(path, "re"), *file = fdopen(create("environment", 0), "w");
 	while (wanted && file && fscanf(wanted, "%127s", pattern) == 1)
@@ -111,20 +126,56 @@ static void hold_lock(int file)
 	fcntl(file, F_SETLK, &(struct flock){.l_type = F_WRLCK});
 }
 
+void *map_new(int file, size_t size)
+{
+	if (file < 0 || posix_fallocate(file, 0, size) != 0) /* or a full disk would be a SIGBUS */
+		return NULL;
+	void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	return mapped == MAP_FAILED ? NULL : mapped;
+}
+
+/* Needs the lock. */
+static void introduce(void)
+{
+	if (!is_named)
+		sprintf(stem + folder_length, "/%d-%llu", (int)getpid(), (unsigned long long)now());
+	is_named = 1;
+	save_environment();
+}
+
+/* Adds a key=value field to this process's notes, which are for rare events and can come before any call. */
+void note(const char *key, const char *text)
+{
+	enum { MOST_NOTES = 256 };
+	static unsigned notes;
+	char path[PATH_MAX];
+	int saved = errno;
+	pthread_mutex_lock(&opening);
+	if (folder_length && notes++ < MOST_NOTES) {
+		if (!is_named)
+			introduce();
+		snprintf(path, sizeof path, "%s.0.notes", stem);
+		int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+		if (file >= 0) {
+			dprintf(file, "%s=%s%c", key, text, 0);
+			close(file);
+		}
+	}
+	pthread_mutex_unlock(&opening);
+	errno = saved;
+}
+
 static struct state *open_state(void)
 {
 	if (!folder_length)
 		return &unrecorded;
-	sprintf(stem + folder_length, "/%d-%llu", (int)getpid(), (unsigned long long)now());
-	save_environment(); /* first, because cldoctor reads it once the state is there */
+	introduce(); /* first, because cldoctor reads it once the state is there */
 	int file = create("state", 0);
 	if (file < 0)
 		return &unrecorded;
-	void *mapped = MAP_FAILED;
-	if (posix_fallocate(file, 0, sizeof(struct state)) == 0) /* or a full disk would be a SIGBUS */
-		mapped = mmap(NULL, sizeof(struct state), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	struct state *mapped = map_new(file, sizeof *mapped);
 	hold_lock(file);
-	return mapped == MAP_FAILED ? &unrecorded : mapped;
+	return mapped ? mapped : &unrecorded;
 }
 
 struct state *state(void)
@@ -134,7 +185,6 @@ struct state *state(void)
 		if (!current) {
 			struct state *opened = open_state();
 			opened->forked = was_forked;
-			snprintf(opened->library, sizeof opened->library, "%s", library_path());
 			__atomic_store_n(&current, opened, __ATOMIC_RELEASE);
 		}
 		pthread_mutex_unlock(&opening);
@@ -150,8 +200,12 @@ void enter(struct function *function, void *caller)
 		fprintf(stderr, "%s: symbol lookup error: undefined symbol: %s\n", program_invocation_name, function->name);
 		_exit(127);
 	}
-	if (!mine)
-		mine = &state()->thread[__atomic_fetch_add(&state()->threads, 1, __ATOMIC_RELAXED) % THREADS];
+	if (!mine) {
+		struct state *s = state();
+		mine = &s->thread[__atomic_fetch_add(&s->threads, 1, __ATOMIC_RELAXED) % THREADS];
+		if (!s->library[0])
+			snprintf(s->library, sizeof s->library, "%s", library_path());
+	}
 	if (depth++ == 0) {
 		mine->calls++;
 		memcpy(mine->function, function->name, sizeof mine->function);
@@ -166,54 +220,5 @@ void leave(void)
 
 int inside_call(void) { return depth > 0; }
 
-/* A failure is a file of key=value fields, each ended by a NUL. */
-int begin_failure(struct function *function, cl_int status)
-{
-	struct state *s = state();
-	if (depth > 1 || s == &unrecorded) /* a driver's own calls are not the program's */
-		return 0;
-	failure_number = __atomic_fetch_add(&s->failures, 1, __ATOMIC_RELAXED);
-	if (__atomic_fetch_add(&function->failures, 1, __ATOMIC_RELAXED) >= FAILURES_PER_FUNCTION)
-		return 0;
-	int file = create("failure", failure_number);
-	if (file < 0 || !(failure = fdopen(file, "w")))
-		return 0;
-	put_number("time", now());
-	put_text("function", function->name);
-	fprintf(failure, "status=%d%c", status, 0);
-	put_number("forked", s->forked);
-	put_number("launches", s->launches);
-	put_number("finished", s->finished);
-	for (int i = 0; i < RECENT; i++)
-		put_text("recent", s->recent[i]);
-	fflush(failure); /* asking the driver for more can crash */
-	return 1;
-}
-
-void put_text(const char *key, const char *text)
-{
-	if (text)
-		fprintf(failure, "%s=%s%c", key, text, 0);
-}
-
-void put_number(const char *key, uint64_t number)
-{
-	fprintf(failure, "%s=%llu%c", key, (unsigned long long)number, 0);
-}
-
-void put_sizes(const char *key, const size_t *sizes, cl_uint count)
-{
-	for (cl_uint i = 0; sizes && i < count && i < 3; i++)
-		put_number(key, sizes[i]);
-}
-
-void put_binary(const void *data, size_t size)
-{
-	FILE *file = fdopen(create("binary", failure_number), "w");
-	if (file) {
-		fwrite(data, 1, size, file);
-		fclose(file);
-	}
-}
-
-void end_failure(void) { fclose(failure); }
+/* A driver's own calls are not the program's. */
+int is_nested(void) { return depth > 1; }

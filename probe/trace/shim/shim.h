@@ -1,8 +1,8 @@
 /* The library that `cldoctor run` preloads into a program. It forwards OpenCL
  * calls and records them; all judgement is in Go.
  *
- * record.c writes what Go reads, calls.c wraps the OpenCL functions, bind.c and
- * slots.c put the wrappers in the program's way, and guard.c keeps the vetoes.
+ * calls.h lists the OpenCL functions and calls.c wraps them; bind.c and slots.c put
+ * the wrappers in the program's way. The other files each keep one thing.
  * It is built with the handler of probe/crash, which records where the program crashes. */
 #define _GNU_SOURCE
 #include <limits.h>
@@ -17,9 +17,31 @@
 typedef int32_t cl_int;
 typedef uint32_t cl_uint;
 typedef uint64_t cl_flags;
-typedef void *handle;
+typedef void *handle; /* any of the following */
+typedef struct platform *cl_platform;
+typedef struct device *cl_device;
+typedef struct context *cl_context;
+typedef struct queue *cl_queue;
+typedef struct memory *cl_mem;
+typedef struct sampler *cl_sampler;
+typedef struct program *cl_program;
+typedef struct kernel_object *cl_kernel;
+typedef struct event *cl_event;
 
-enum { NAME = 64, LONG_NAME = 256, THREADS = 256, RECENT = 16 };
+enum { NAME = 64, LONG_NAME = 256, THREADS = 256, RECENT = 16, SUBJECTS = 24, QUESTIONS = 40 };
+
+/* A platform, or all its devices of one name, with what the program did with it. */
+struct subject {
+	char platform[LONG_NAME], device[LONG_NAME];
+	uint32_t type; /* 0 for a platform */
+	uint32_t searches, contexts, launches;
+	struct question {
+		uint32_t what, order; /* a higher order was asked later, and 0 never */
+		cl_int status;
+		uint32_t size;
+		char answer[48];
+	} question[QUESTIONS];
+};
 
 /* One file a process, mapped so that recording costs no system call and
  * survives a crash. record.go mirrors the layout. */
@@ -29,6 +51,10 @@ struct state {
 	uint32_t finished; /* launches that a blocking call has waited for */
 	uint32_t failures, threads;
 	uint32_t refusals; /* launches that a veto stopped */
+	uint32_t progress; /* objects made and programs built */
+	uint32_t exited, exit_status;
+	uint32_t subjects;
+	uint32_t types_sought, types_found; /* of devices */
 	char library[1024];
 	char platform[LONG_NAME], device[LONG_NAME];
 	char recent[RECENT][NAME];
@@ -36,27 +62,69 @@ struct state {
 		uint32_t calls;
 		char function[NAME - 4]; /* the one in progress, or empty */
 	} thread[THREADS];
+	struct subject subject[SUBJECTS];
 };
 
 struct function {
 	char name[NAME - 4];
 	void *wrapper, *real;
 	unsigned failures;
+	int is_extension; /* and so not exported */
 };
 
 /* record.c */
 struct state *state(void);
+int is_recorded(void);
+uint64_t now(void);
+int create(const char *suffix, unsigned number);
+void *map_new(int file, size_t size);
 void shared_file(char path[PATH_MAX], const char *name);
 int own_file(char path[PATH_MAX], const char *suffix);
+void note(const char *key, const char *text);
 void enter(struct function *, void *caller);
 void leave(void);
 int inside_call(void);
+int is_nested(void);
+
+/* failure.c */
 int begin_failure(struct function *, cl_int status);
 void put_text(const char *key, const char *text);
 void put_number(const char *key, uint64_t number);
 void put_sizes(const char *key, const size_t *sizes, cl_uint count);
 void put_binary(const void *data, size_t size);
 void end_failure(void);
+
+/* details.c */
+void put_device(handle device);
+void put_kernel(handle kernel);
+void put_argument(handle kernel, cl_uint index, size_t size);
+void put_launch(handle queue, handle kernel, cl_uint dimensions, const size_t *global, const size_t *local);
+void put_build(handle program, cl_uint count, const cl_device *devices, const char *options);
+void put_buffer(handle context, size_t size);
+void put_load(cl_uint count, const cl_device *devices, const size_t *sizes, const char **binaries);
+
+/* ask.c */
+int ask(const char *function, handle object, cl_uint what, size_t size, void *value);
+int ask_on(const char *function, handle object, handle device, cl_uint what, size_t size, void *value, size_t *needed);
+handle queue_device(handle queue);
+handle context_device(handle context);
+void name_device(handle device, char *platform_name, char *device_name);
+
+/* kernels.c */
+void remember(handle kernel);
+void remember_all(const cl_kernel *made, cl_uint room, const cl_uint *count);
+void forget(handle kernel);
+void mark_set(handle kernel, cl_uint index);
+int is_unset(handle kernel, cl_uint index);
+void launched(handle queue, handle kernel);
+void waited(int blocking);
+
+/* devices.c */
+void searched(handle platform, cl_flags type, cl_int status);
+void asked_platform(handle platform, cl_uint what, cl_int status, size_t size, const void *value, const size_t *needed);
+void asked_device(handle device, cl_uint what, cl_int status, size_t size, const void *value, const size_t *needed);
+void opened(handle device);
+void count_launch(handle queue);
 
 /* bind.c */
 void *find_real(const char *name, void *caller);
@@ -65,13 +133,14 @@ const char *library_path(void);
 int is_interposed(const struct function *);
 void *function_for(const struct function *, const char *object);
 int claim(struct function *, void *real);
+void note_unseen(void *function);
+void *wrap_extension(const char *name, void *real);
 
 /* slots.c */
 void correct_slots(void);
 
 /* guard.c */
-int any_forbidden(void);
-int is_forbidden(const char *platform);
+int vetoed(handle queue);
 
 /* calls.c */
 struct function *function_named(const char *name);

@@ -104,9 +104,12 @@ static void correct(const struct object *o, struct slot slot)
 		return;
 	}
 	/* A loader's or driver's references to its own functions are none of the program's calls. */
-	int recorded = slot.symbol->st_shndx == SHN_UNDEF ? claim(slot.function, right) : slot.function->real == right;
-	if (!recorded)
-		store(o, slot.place, right);
+	int imported = slot.symbol->st_shndx == SHN_UNDEF;
+	if (imported ? claim(slot.function, right) : slot.function->real == right)
+		return;
+	store(o, slot.place, right);
+	if (imported)
+		note_unseen(right);
 }
 
 /* How far the list of loaded objects has been gone through, and how often one had been removed by then. */
