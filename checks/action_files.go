@@ -70,6 +70,13 @@ func (a TakeBack) commands(m *Machine) []shell.Command {
 	return m.whenBooted(m.withUser(shell.Line("sudo chown -R "), shell.Line(": %s", string(a))))
 }
 
+// LetWrite lets the user write in a folder, which keeps its owner and mode.
+type LetWrite string
+
+func (a LetWrite) commands(m *Machine) []shell.Command {
+	return m.whenBooted(m.withUser(shell.Line("sudo setfacl -m u:"), shell.Line(":rwx %s", string(a))))
+}
+
 // JoinGroups adds the user to groups.
 type JoinGroups []string
 

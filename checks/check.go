@@ -41,6 +41,8 @@ const (
 	NeedsProbes Need = "probes"
 	// NeedsDrivers is all of those, and drivers that may be tried again. Most checks need this.
 	NeedsDrivers Need = "drivers"
+	// NeedsFindings is also what those checks found. It is for the search for causes that they do not know.
+	NeedsFindings Need = "findings"
 
 	// NeedsBinary, NeedsSource, NeedsProgram and NeedsSimulation are a person's own work.
 	NeedsBinary     Need = "binary"
@@ -51,7 +53,7 @@ const (
 
 // Needs lists them all.
 var Needs = []Need{
-	NeedsLoader, NeedsFiles, NeedsHardware, NeedsListing, NeedsProbes, NeedsDrivers,
+	NeedsLoader, NeedsFiles, NeedsHardware, NeedsListing, NeedsProbes, NeedsDrivers, NeedsFindings,
 	NeedsBinary, NeedsSource, NeedsProgram, NeedsSimulation,
 }
 

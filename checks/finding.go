@@ -78,7 +78,7 @@ func (r *Rule) Found(format string, args ...any) Finding {
 	if f.Certainty == "" {
 		f.Certainty = Observed
 	}
-	if r.Generic {
+	if r.Generic || r.Open {
 		f.detail = generic
 	}
 	return f
@@ -89,6 +89,15 @@ func (r *Rule) Finding() Finding { return r.Found("%s", r.Summary) }
 
 // Is reports whether the finding comes from a rule.
 func (f Finding) Is(rule *Rule) bool { return f.ID == rule.ID }
+
+// IsOpen reports whether the finding leaves its cause open.
+func (f Finding) IsOpen() bool { return f.rule != nil && f.rule.Open && f.detail != specific }
+
+// Under makes it a finding of another rule, and changes nothing else.
+func (f Finding) Under(rule *Rule) Finding {
+	f.rule, f.ID = rule, rule.ID
+	return f
+}
 
 // Titled replaces the title.
 func (f Finding) Titled(format string, args ...any) Finding {

@@ -107,8 +107,8 @@ func (f folder) explains(cause, effect Finding) bool {
 	}
 	// What was observed in a part is a fault of its own, whatever is broken before it.
 	follows := least <= Inferred.rank() && known >= least
-	restates := (least < Inferred.rank() && known > least) ||
-		(cause.detail > effect.detail && known >= min(least, Inferred.rank()))
+	saysMore := cause.detail > effect.detail || (effect.IsOpen() && !cause.IsOpen() && cause.detail == effect.detail)
+	restates := (least < Inferred.rank() && known > least) || (saysMore && known >= min(least, Inferred.rank()))
 
 	for _, part := range effect.parts {
 		before := f.graph.before(part)

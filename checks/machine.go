@@ -22,6 +22,8 @@ type Machine struct {
 	Wants func(id string) bool
 	// Vendor is the one whose check is running, or nil for a check that is the same for all.
 	Vendor *Vendor
+	// Earlier is what the other checks found, for one that NeedsFindings.
+	Earlier []Finding
 	// Unjudged counts what the checks had to leave out, because a saved report lacks the facts.
 	Unjudged int
 }
@@ -188,13 +190,16 @@ func (m *Machine) DeviceFails(d facts.Device) bool {
 	return len(d.SteadyFailures()) > 0 || (driver != nil && driver.Aborted)
 }
 
-// DriverFails reports whether a driver crashes, has a device that fails, or shows none although its hardware is here.
+// DriverFails reports whether a driver crashes, has a device that fails, or shows none although it has something to drive.
 func (m *Machine) DriverFails(d *facts.Driver) bool {
 	devices, kind := m.DevicesOf(d), m.KindOf(d)
 	if len(d.Faults) > 0 || slices.ContainsFunc(devices, m.DeviceFails) {
 		return true
 	}
-	return d.Loaded != "" && len(devices) == 0 && kind != nil && m.HasUnusedHardware(kind)
+	if d.Loaded == "" || len(devices) > 0 || kind == nil {
+		return false
+	}
+	return (kind.OnProcessor != nil && kind.OnProcessor(m)) || m.HasUnusedHardware(kind)
 }
 
 // OutputOf is all that a driver printed and logged.
@@ -203,7 +208,7 @@ func (m *Machine) OutputOf(d *facts.Driver) []string {
 	for _, device := range m.DevicesOf(d) {
 		output = append(output, OutputOn(device)...)
 	}
-	return output
+	return append(output, m.Lookups.Watches[d.Name].Output)
 }
 
 // OutputOn is what was printed and logged when a device's probes failed.

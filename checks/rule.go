@@ -57,6 +57,11 @@ type Rule struct {
 	// Generic marks what cldoctor can say of any driver. A vendor's finding about the same part says it better.
 	Generic bool
 
+	// Open marks a finding that says what failed, and not why. The driver is then watched and experimented on.
+	Open bool
+	// Variables are patterns for those that it is the rule for, when an experiment blames one or its folder.
+	Variables []string
+
 	// Messages are what machines print when this is the cause.
 	Messages []Message
 	// Codes are the errors that it shows up as.

@@ -26,6 +26,8 @@ type Vendor struct {
 	CacheVariables []string
 	// Assigning are those with which a scheduler gives a job its own GPUs.
 	Assigning []string
+	// Shielding are patterns for those that keep its driver off the hardware. No experiment unsets one.
+	Shielding []string
 	// LoaderFolders is where its toolkits keep a libOpenCL.
 	LoaderFolders []string
 	// KernelWords pick its lines out of the kernel log.
@@ -59,6 +61,8 @@ type DriverKind struct {
 	Serves func(host.Hardware) bool
 	// Fallback is the packages of a driver that needs only a processor.
 	Fallback Packages
+	// OnProcessor reports whether it should show the processor as a device. See Always.
+	OnProcessor func(*Machine) bool
 	// Obsolete marks a driver whose devices must not hide the failure of a better one.
 	Obsolete bool
 	// Slow marks a compiler that takes minutes.
@@ -78,6 +82,9 @@ type DriverKind struct {
 
 	vendor *Vendor
 }
+
+// Always is OnProcessor for a driver that has no switch for it.
+func Always(*Machine) bool { return true }
 
 // RuntimeLibrary is a library that a driver opens by itself.
 type RuntimeLibrary struct {

@@ -31,7 +31,10 @@ type machine struct {
 
 // realDrivers are taken off every machine, and put back by `install`.
 var realDrivers = map[string][]string{
-	"pocl": {"/usr/lib/*/libpocl.so*", "/etc/OpenCL/vendors/pocl.icd", "/var/lib/dpkg/info/pocl-opencl-icd*"},
+	"pocl": {
+		"/usr/lib/*/libpocl.so*", "/etc/OpenCL/vendors/pocl.icd",
+		"/var/lib/dpkg/info/pocl-opencl-icd*", "/var/lib/dpkg/info/libpocl2:*",
+	},
 	"mesa": {
 		"/usr/lib/*/libRusticlOpenCL.so*", "/usr/lib/*/libMesaOpenCL.so*",
 		"/etc/OpenCL/vendors/mesa.icd", "/etc/OpenCL/vendors/rusticl.icd", "/var/lib/dpkg/info/mesa-opencl-icd*",

@@ -1,6 +1,7 @@
 package cmd_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -43,6 +44,7 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"cldoctor":   script.cldoctor,
 		"status":     script.status,
 		"expect":     script.expect,
+		"knock-out":  script.knockOut,
 		"remedy":     script.remedy,
 	} {
 		all[name] = func(ts *testscript.TestScript, negated bool, args []string) {
@@ -67,9 +69,9 @@ func (s script) install(names []string) {
 		if realDrivers[name] == nil { // conda's files name their own prefix
 			real, err := filepath.EvalSymlinks(tool(name))
 			s.Check(err)
-			s.Check(os.MkdirAll(s.path(real), 0o755))
-			s.Check(syscall.Mount(real, s.path(real), "", syscall.MS_BIND, ""))
-			s.Check(syscall.Mount("", s.path(real), "", syscall.MS_BIND|syscall.MS_REMOUNT|syscall.MS_RDONLY, ""))
+			upper, work := s.root+"-upper-"+name, s.root+"-work-"+name
+			s.Check(errors.Join(os.MkdirAll(s.path(real), 0o755), os.Mkdir(upper, 0o755), os.Mkdir(work, 0o755)))
+			s.Check(syscall.Mount("overlay", s.path(real), "overlay", 0, "lowerdir="+real+",upperdir="+upper+",workdir="+work))
 			s.Setenv("PREFIX", real)
 			continue
 		}

@@ -57,7 +57,7 @@ type Behaviour struct {
 	Fault *facts.Fault
 	// Fails has the outcome for the probes that start with each key; "" is all but the context.
 	Fails map[string]facts.Outcome
-	// Shows is what it is seen to do when it is watched.
+	// Shows is what it is seen to do when it is watched. With no file and no refusal, it cannot be watched.
 	Shows facts.Watch
 	// Program is how a person's source or binary fares.
 	Program *facts.ProgramResult
@@ -271,6 +271,9 @@ func (w workers) Repeat(_ context.Context, step probe.Step, watched bool) (seen 
 	}
 	if watched {
 		seen = does.Shows
+		if seen.Used == nil && seen.Refusals == nil {
+			seen.Blind = "the fake driver shows none"
+		}
 	}
 	seen.Passed, seen.Hung = outcome.Result == facts.Passed, outcome.Result == facts.TimedOut
 	seen.Output = strings.TrimSpace(outcome.Log + "\n" + outcome.Output)

@@ -11,6 +11,7 @@ import (
 
 	"cldoctor/checks"
 	"cldoctor/checks/general"
+	"cldoctor/checks/inquiry"
 	"cldoctor/checks/logs"
 	"cldoctor/checks/program"
 	"cldoctor/checks/require"
@@ -35,7 +36,7 @@ func (doc Doctor) Rules() []*checks.Rule {
 	for _, vendor := range doc.Vendors {
 		all = append(all, *vendor.Rules...)
 	}
-	return slices.Concat(all, general.Rules, require.Rules, program.Rules, logs.Rules, rules)
+	return slices.Concat(all, general.Rules, inquiry.Rules, require.Rules, program.Rules, logs.Rules, rules)
 }
 
 // variables are patterns for those that every report records.

@@ -5,6 +5,7 @@ import (
 
 	"cldoctor/checks"
 	"cldoctor/checks/general"
+	"cldoctor/checks/inquiry"
 	"cldoctor/checks/program"
 	"cldoctor/checks/require"
 	"cldoctor/probe/facts"
@@ -85,6 +86,9 @@ func (r *round) machine() {
 	r.having(checks.NeedsHardware, checks.NeedsListing, checks.NeedsProbes)
 	if !limited { // under a limit a driver fails in ways that look like other faults
 		r.having(checks.NeedsLoader, checks.NeedsFiles, checks.NeedsDrivers)
+		r.Earlier = r.findings
+		r.run(inquiry.Check)
+		r.findings = inquiry.Leads(r.Machine, r.findings)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 const aboutOpenCL = `(?i)(^\s*(\[XRT\] )?(error: )?|opencl.*)No devices? found\.?\s*$`
 
 var noDevice = Rules.Add(checks.Rule{
-	ID: "opencl.no-device", Severity: checks.Error, Certainty: checks.Unexplained, Symptom: true,
+	ID: "opencl.no-device", Severity: checks.Error, Certainty: checks.Unexplained, Symptom: true, Open: true,
 	Summary: "OpenCL programs find no device",
 	Why: "\"0 platforms\" and error -1001 mean that the loader got no driver to work. That has a dozen causes, " +
 		"and no loader says which. This finding stands alone only where cldoctor found no other.",

@@ -9,7 +9,7 @@ import (
 )
 
 var driverCrash = Rules.Add(checks.Rule{
-	ID: "driver.crash", Severity: checks.Error, Certainty: checks.Inferred, Generic: true,
+	ID: "driver.crash", Severity: checks.Error, Certainty: checks.Inferred, Generic: true, Open: true,
 	Summary: "a driver crashes the program that calls it",
 	Why: "Drivers run inside the calling program. One that crashes while it is loaded takes every OpenCL program " +
 		"down, whichever device that wanted.",
@@ -17,7 +17,7 @@ var driverCrash = Rules.Add(checks.Rule{
 })
 
 var driverExit = Rules.Add(checks.Rule{
-	ID: "driver.exit", Severity: checks.Error, Certainty: checks.Inferred, Generic: true,
+	ID: "driver.exit", Severity: checks.Error, Certainty: checks.Inferred, Generic: true, Open: true,
 	Summary: "a driver ends the program that calls it",
 	Why: "Some drivers call exit() where they should return an error. With status 0 the program even seems to " +
 		"have succeeded.",
@@ -33,7 +33,7 @@ var driverHang = Rules.Add(checks.Rule{
 })
 
 var devicesError = Rules.Add(checks.Rule{
-	ID: "driver.devices-error", Severity: checks.Warning, Certainty: checks.Inferred, Generic: true,
+	ID: "driver.devices-error", Severity: checks.Warning, Certainty: checks.Inferred, Generic: true, Open: true,
 	Summary: "a platform answers with an error when asked for its devices",
 	Why: "Many programs stop at that error. CL_OUT_OF_HOST_MEMORY here rarely means memory: drivers use it when " +
 		"they cannot open their hardware.",

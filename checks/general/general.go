@@ -16,7 +16,7 @@ var Checks = []*checks.Check{
 	loaderCheck, developmentLinkCheck, shadowCheck, loaderVersionCheck, copiesCheck,
 	folderCheck, filenamesCheck, defaultPlatformCheck, layerCheck,
 	entryCheck, unregisteredCheck,
-	libraryCheck, foreignLibraryCheck, runtimeLibraryCheck, interposedCheck,
+	libraryCheck, runtimeLibraryCheck, interposedCheck,
 	kernelDriverCheck, nodeCheck, coverageCheck,
 	messageCheck, kernelMessageCheck,
 	driverCheck, entryPointCheck, droppedCheck, clashCheck,
@@ -25,7 +25,7 @@ var Checks = []*checks.Check{
 
 var noPlatform = []cl.Status{cl.PlatformNotFound}
 
-const reportIt = "Update the driver. If it stays so, send its maker the report from: cldoctor check -o report.json"
+const reportIt = "Send the driver's maker the report from: cldoctor check -o report.json"
 
 // one is a check's result when it has a single finding.
 func one(f checks.Finding) []checks.Finding { return []checks.Finding{f} }

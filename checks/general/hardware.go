@@ -96,7 +96,7 @@ func unbound(m *checks.Machine, h host.Hardware) checks.Finding {
 }
 
 var hardwareUnused = Rules.Add(checks.Rule{
-	ID: "hardware.unused", Severity: checks.Warning, Certainty: checks.Unexplained,
+	ID: "hardware.unused", Severity: checks.Warning, Certainty: checks.Unexplained, Open: true,
 	Summary: "a GPU or accelerator has no OpenCL device",
 	Why: "The hardware is here and OpenCL drivers exist for it, but none that is installed shows it. Graphics " +
 		"drivers and OpenCL drivers are separate packages.",

@@ -40,7 +40,7 @@ func messages(m *checks.Machine) []checks.Finding {
 	return found
 }
 
-// complaints is what a failing driver has to say, if need be after it is asked to say more.
+// complaints is what a failing driver has to say.
 func complaints(m *checks.Machine, d *facts.Driver) []string {
 	kind, devices, output := m.KindOf(d), m.DevicesOf(d), m.OutputOf(d)
 	if len(d.Faults) == 0 && slices.ContainsFunc(devices, facts.Device.RunsKernels) {
@@ -49,9 +49,10 @@ func complaints(m *checks.Machine, d *facts.Driver) []string {
 		lines := strings.Split(strings.Join(output, "\n"), "\n")
 		output = checks.Filter(lines, func(line string) bool { return !slices.Contains(usual, line) })
 	}
-	if kind.Verbose != nil && d.Loaded != "" && len(devices) == 0 && m.HasUnusedHardware(kind) {
-		verbose := facts.Change{Driver: d.File(), ListOnly: true, Set: kind.Verbose}
-		m.Known(func() { output = append(output, m.Try(verbose).Output) })
+	for _, trial := range m.Trials { // where an older report has what it says with its debug variables set
+		if trial.Change.Key() == (facts.Change{Driver: d.File(), ListOnly: true, Set: kind.Verbose}).Key() {
+			output = append(output, trial.Output)
+		}
 	}
 	return output
 }

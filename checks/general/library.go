@@ -78,7 +78,7 @@ var undefinedSymbol = Rules.Add(checks.Rule{
 })
 
 var loadFailed = Rules.Add(checks.Rule{
-	ID: "library.load-failed", Severity: checks.Warning, Generic: true,
+	ID: "library.load-failed", Severity: checks.Warning, Generic: true, Open: true,
 	Summary: "the dynamic linker refuses a library",
 	Why: "Its files look whole, so the linker's own message is the best clue. A noexec mount or a security " +
 		"policy can do this.",
@@ -98,6 +98,18 @@ var executableStack = Rules.Add(checks.Rule{
 	Messages: []checks.Message{
 		checks.Sure("cannot enable executable stack as shared object requires: Invalid argument"),
 	},
+})
+
+// The inquiry reports this one.
+var _ = Rules.Add(checks.Rule{
+	ID: "library.foreign", Severity: checks.Warning,
+	Summary: "LD_LIBRARY_PATH or LD_PRELOAD breaks a driver",
+	Why: "The variable puts libraries of another release, or of a conda environment, in place of those that the " +
+		"driver was built with.",
+	Advice:    "Unset the variable for OpenCL programs, or take the stale folder out of it.",
+	Variables: []string{"LD_LIBRARY_PATH", "LD_PRELOAD"},
+	Codes:     noPlatform,
+	Messages:  []checks.Message{checks.Hint("symbol lookup error").Where(`LLVM|clang`)},
 })
 
 var libraryCheck = &checks.Check{

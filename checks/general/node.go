@@ -108,10 +108,23 @@ func nodes(m *checks.Machine) []checks.Finding {
 		if paths == nil {
 			return nil
 		}
-		f := rule.Found("%s cannot be opened: %s", checks.Some(paths, 2), rule.Summary)
-		f = f.Seen(checks.Map(paths, func(path string) string { return describeNode(path, m.Node(path)) })...)
-		return one(nodeRemedy(m, f, paths, hardware).At(checks.Map(hardware, checks.DeviceNode.OfHardware)...))
+		return one(closedNodes(m, rule, paths, hardware).At(checks.Map(hardware, checks.DeviceNode.OfHardware)...))
 	})
+}
+
+// Node says why a node that exists does not open, whatever hardware it is for.
+func Node(m *checks.Machine, path string) (f checks.Finding, closed bool) {
+	rule := nodeFault(m, m.Node(path))
+	if rule == nil {
+		return f, false
+	}
+	return closedNodes(m, rule, []string{path}, nil), true
+}
+
+func closedNodes(m *checks.Machine, rule *checks.Rule, paths []string, hardware []host.Hardware) checks.Finding {
+	f := rule.Found("%s cannot be opened: %s", checks.Some(paths, 2), rule.Summary)
+	f = f.Seen(checks.Map(paths, func(path string) string { return describeNode(path, m.Node(path)) })...)
+	return nodeRemedy(m, f, paths, hardware)
 }
 
 // neededNodes has none for hardware that waits for the kernel driver which makes them.

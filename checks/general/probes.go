@@ -12,7 +12,7 @@ import (
 )
 
 var contextFailed = Rules.Add(checks.Rule{
-	ID: "context.failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true,
+	ID: "context.failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true, Open: true,
 	Summary: "a device is listed, and no context can be created on it",
 	Why: "Listing a device needs little. A context opens the hardware, which fails if it is busy, locked by " +
 		"another process, or its kernel driver does not fit.",
@@ -21,14 +21,14 @@ var contextFailed = Rules.Add(checks.Rule{
 })
 
 var bufferFailed = Rules.Add(checks.Rule{
-	ID: "buffer.failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true,
+	ID: "buffer.failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true, Open: true,
 	Summary: "a buffer cannot be written, read, copied or mapped",
 	Why:     "The device's memory is used up, or the driver moves data wrongly.",
 	Advice:  "Stop other programs that use the device. " + reportIt,
 })
 
 var buildFailed = Rules.Add(checks.Rule{
-	ID: "kernel.build-failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true,
+	ID: "kernel.build-failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true, Open: true,
 	Summary: "the driver cannot compile the simplest kernel",
 	Why: "The kernel is valid everywhere, so the compiler is broken or a file that it needs is missing. Programs " +
 		"whose kernels are cached can still seem to work.",
@@ -37,7 +37,7 @@ var buildFailed = Rules.Add(checks.Rule{
 })
 
 var launchFailed = Rules.Add(checks.Rule{
-	ID: "kernel.launch-failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true,
+	ID: "kernel.launch-failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true, Open: true,
 	Summary: "the simplest kernel builds and does not run",
 	Why:     "The launch was refused, or its event reported an error. clFinish can return success all the same.",
 	Advice:  "Read the kernel log. " + reportIt,
@@ -45,14 +45,14 @@ var launchFailed = Rules.Add(checks.Rule{
 })
 
 var wrongResult = Rules.Add(checks.Rule{
-	ID: "kernel.wrong-result", Severity: checks.Error, Certainty: checks.Inferred, Generic: true,
+	ID: "kernel.wrong-result", Severity: checks.Error, Certainty: checks.Inferred, Generic: true, Open: true,
 	Summary: "the simplest kernel reports success and gives wrong values",
 	Why:     "The driver did not run the kernel, or ran it wrongly. No result from this device can be trusted.",
 	Advice:  reportIt,
 })
 
 var vectorFailed = Rules.Add(checks.Rule{
-	ID: "vector.failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true,
+	ID: "vector.failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true, Open: true,
 	Summary: "the driver mishandles a vector type",
 	Why: "cldoctor's vector kernels stay in bounds and pass on other drivers, so this is the driver's fault and " +
 		"not a program's.",
@@ -60,7 +60,7 @@ var vectorFailed = Rules.Add(checks.Rule{
 })
 
 var featureFailed = Rules.Add(checks.Rule{
-	ID: "kernel.feature-failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true,
+	ID: "kernel.feature-failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true, Open: true,
 	Summary: "a feature that the device advertises does not work",
 	Why: "Simple kernels run, but one that is launched over many work-items, or that uses local or constant " +
 		"memory, work-group shapes, a struct, arithmetic, atomics or images does not.",
@@ -68,7 +68,7 @@ var featureFailed = Rules.Add(checks.Rule{
 })
 
 var repeatFailed = Rules.Add(checks.Rule{
-	ID: "kernel.repeat-failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true,
+	ID: "kernel.repeat-failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true, Open: true,
 	Summary: "launches stop working after the first few of a process",
 	Why: "The same kernel passed and then failed, in each of several processes. The driver runs out of " +
 		"something, or loses the device.",

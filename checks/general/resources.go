@@ -22,7 +22,8 @@ var processLimit = Rules.Add(checks.Rule{
 	Actions: []checks.Action{checks.Manual(`ulimit -u "$(ulimit -Hu)"`)},
 })
 
-var memoryLimit = Rules.Add(checks.Rule{
+// MemoryLimit is also what the inquiry reports when it sees memory refused.
+var MemoryLimit = Rules.Add(checks.Rule{
 	ID: "limit.memory", Severity: checks.Error,
 	Summary: "a driver runs out of the address space that ulimit allows",
 	Why: "Drivers map large libraries, and reserve far more than they use. Batch schedulers often set such a " +
@@ -56,7 +57,7 @@ var outOfMemory = regexp.MustCompile(
 // It is not among Checks, because it decides whether those may blame anything.
 var Limits = &checks.Check{
 	Name: "limits", Needs: checks.NeedsProbes, Run: resourceLimits,
-	Rules: []*checks.Rule{processLimit, memoryLimit},
+	Rules: []*checks.Rule{processLimit, MemoryLimit},
 }
 
 func resourceLimits(m *checks.Machine) []checks.Finding {
@@ -77,7 +78,7 @@ func resourceLimits(m *checks.Machine) []checks.Finding {
 	}
 
 	if line := outOfMemory.FindString(strings.Join(output, "\n")); limits.AddressSpace > 0 && line != "" {
-		f := memoryLimit.Found("a driver runs out of memory under a limit of %s", humanize.IBytes(limits.AddressSpace))
+		f := MemoryLimit.Found("a driver runs out of memory under a limit of %s", humanize.IBytes(limits.AddressSpace))
 		return one(f.Seen(line).At(checks.Resources.Whole()))
 	}
 	if limits.Processes > 0 && failsOnceLoaded {

@@ -2,7 +2,7 @@
 CFLAGS = -O1 -Wall -Werror
 DRIVER = $(CC) $(CFLAGS) -shared -fPIC -fvisibility=hidden -o $@ standin/standin.c standin/faults.c
 
-all: $(addprefix $(OUT)/,cldoctor icd.so direct.so underlinked.so app app-dlopen)
+all: $(addprefix $(OUT)/,cldoctor icd.so direct.so underlinked.so app app-dlopen getenv.so)
 	chmod -R a+rX $(OUT)
 
 $(OUT)/cldoctor:
@@ -17,3 +17,5 @@ $(OUT)/app:
 	$(CC) $(CFLAGS) -o $@ app.c -lOpenCL -lpthread
 $(OUT)/app-dlopen:
 	$(CC) $(CFLAGS) -DDLOPEN -o $@ app.c -ldl -lpthread
+$(OUT)/getenv.so:
+	$(CC) $(CFLAGS) -shared -fPIC -o $@ getenv.c -ldl

@@ -53,7 +53,8 @@ type Refusal struct {
 
 // IsSearch reports whether a file was sought, and is not there.
 func (r Refusal) IsSearch() bool {
-	return (r.Act == Look || r.Act == Read || r.Act == Start) && (r.Error == host.NotFound || r.Error == "ENOTDIR")
+	opens := r.Act == Look || r.Act == Read || r.Act == Start || (r.Act == Write && r.OnNode())
+	return opens && (r.Error == host.NotFound || r.Error == "ENOTDIR")
 }
 
 // OnNode reports whether it is about a device node.

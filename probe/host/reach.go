@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 )
@@ -25,6 +26,16 @@ type Reach struct {
 
 // Whole reports whether the path leads to something.
 func (r Reach) Whole() bool { return r.Path == r.Nearest }
+
+// Allows reports whether the mode lets everyone read it, and enter or start it if need be.
+func (r Reach) Allows(starting bool) bool {
+	mode, _ := strconv.ParseUint(r.Mode, 8, 32)
+	needed := uint64(syscall.S_IROTH)
+	if starting || r.Kind == Folder {
+		needed |= syscall.S_IXOTH
+	}
+	return mode&needed == needed
+}
 
 // Gap is the first part of the path that is not there.
 func (r Reach) Gap() string {

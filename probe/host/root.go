@@ -140,6 +140,17 @@ func ErrnoOf(err error) Errno {
 	return Errno(unix.ErrnoName(errno))
 }
 
+// Words is the error's name with what it means.
+func (e Errno) Words() string {
+	const beyondLast = 134
+	for number := range syscall.Errno(beyondLast) {
+		if unix.ErrnoName(number) == string(e) {
+			return string(e) + " (" + number.Error() + ")"
+		}
+	}
+	return string(e)
+}
+
 // Kind is the type of a file.
 type Kind string
 

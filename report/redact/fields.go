@@ -34,10 +34,10 @@ var contents = byKey(map[content]string{
 		os_like os_codename architecture machine container bus address kernel_driver render_node
 		family variable kind error reads_error defect forbids function call property signal unset scratch
 		format target space variables sought symbols.found installations.missing installations.removes
-		processes.nodes manager packaged.state lost_libraries.state`,
+		processes.nodes manager packaged.state lost_libraries.state act asked debug mode`,
 	path: `
 		path real source library link loaded reads folder nearest sysroot needed_by file program group lookups.namesakes
-		prefix interposed.caller interposed.bound interposed.expected
+		prefix interposed.caller interposed.bound interposed.expected used cut element
 		dependencies executable_stack drivers.name entries.name missing.name platforms.driver
 		libraries.read_by libraries.soname
 		change.driver change.also change.only change.loader change.links lookups.resolved installed_libraries.found`,

@@ -69,6 +69,7 @@ var Vendor = &checks.Vendor{
 	CacheVariables: []string{"AMD_COMGR_CACHE_DIR"},
 	LoaderFolders:  []string{"/opt/rocm/lib", "/opt/rocm/opencl/lib"},
 	KernelWords:    []string{"kfd", "support provided by radeon"},
+	Shielding:      []string{"HSA_OVERRIDE_GFX_VERSION*"},
 	Vetoes:         vetoes,
 }
 

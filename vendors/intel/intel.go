@@ -79,6 +79,8 @@ var processor = &checks.DriverKind{
 	Platform: "Intel(R) OpenCL",
 	ICDFile:  "intel64.icd",
 	Serves:   func(host.Hardware) bool { return false },
+
+	OnProcessor: checks.Always,
 }
 
 func isGPU(h host.Hardware) bool { return h.Vendor == pciVendor && h.IsDisplay() }

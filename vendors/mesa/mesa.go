@@ -33,6 +33,8 @@ var rusticl = &checks.DriverKind{
 	Serves:    func(h host.Hardware) bool { return route.Drivers[h.Driver] != "" },
 	Emulates:  posesAsGPU,
 	Verbose:   map[string]string{"RUSTICL_DEBUG": "program"},
+
+	OnProcessor: func(m *checks.Machine) bool { return strings.Contains(m.Getenv(enableVariable), llvmpipe) },
 }
 
 // clover has no ICDFile, since it is not worth registering where it is not.

@@ -12,7 +12,9 @@ import (
 var rules checks.Rules
 
 // simulator has no ICDFile, since it is meant to stay unregistered.
-var simulator = &checks.DriverKind{Name: "Oclgrind", Libraries: []string{"liboclgrind-rt*.so"}, Platform: "Oclgrind"}
+var simulator = &checks.DriverKind{
+	Name: "Oclgrind", Libraries: []string{"liboclgrind-rt*.so"}, Platform: "Oclgrind", OnProcessor: checks.Always,
+}
 
 // Vendor is Oclgrind.
 var Vendor = &checks.Vendor{

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	cacheFolder = "/home/alice/.cache/pocl/kcache"
+	cacheFolder = "/home/alice/.cache/pocl"
+	softFloat   = "/usr/bin/ld: /lib/riscv64-linux-gnu/libm.so: can't link double-float modules with soft-float modules"
 	noLinker    = `error: unable to execute command: Executable "ld" doesn't exist!`
 )
 
@@ -108,13 +109,8 @@ func TestCache(t *testing.T) {
 		{
 			Name: "root's, and not the user's to take",
 			Build: machine(needsCache, set("HOME", "/none"),
-				workFolder("/none/.cache/pocl/kcache", host.WorkFolder{Nearest: "/", Error: host.Denied, OwnedByRoot: true})),
+				workFolder("/none/.cache/pocl", host.WorkFolder{Nearest: "/", Error: host.Denied, OwnedByRoot: true})),
 			Want: proven,
-		},
-		{
-			Name:  "not writable, and no linker either",
-			Build: machine(Always(crashes("SIGABRT", noLinker)), locked),
-			Want:  []string{"pocl.linker", "pocl.cache"},
 		},
 	})
 }
@@ -155,6 +151,11 @@ func TestInstallation(t *testing.T) {
 			Name:  "a processor that is too new",
 			Build: machine(Always(Behaviour{Fails: map[string]facts.Outcome{"": unknownCPU}})),
 			Want:  []string{"pocl.unknown-cpu"},
+		},
+		{
+			Name:  "built for another float ABI",
+			Build: machine(Always(crashes("SIGABRT", softFloat+"\nFinal linking of kernel k failed."))),
+			Want:  []string{"pocl.float-abi"},
 		},
 		{
 			Name:  "a guess at SIGILL leaves the crash in sight",

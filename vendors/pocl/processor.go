@@ -18,6 +18,19 @@ var _ = rules.Add(checks.Rule{
 	Messages: []checks.Message{checks.Sure("unknown target CPU 'generic'")},
 })
 
+var _ = rules.Add(checks.Rule{
+	ID:       "pocl.float-abi",
+	Severity: checks.Error,
+	Summary:  "PoCL compiles for another floating-point ABI than the system has",
+	Why: "Its kernels pass floats one way and the system's libraries another, so the linker refuses to join them. " +
+		"PoCL was built for a soft-float target, on RISC-V or Arm.",
+	Advice: "Use a PoCL that was built for this system's ABI: lp64d on RISC-V, hard-float on armhf.",
+	Messages: []checks.Message{
+		checks.Sure("can't link ").Where(`can't link \w+-float modules with \w+-float modules`),
+		checks.Sure("uses VFP register arguments").After("pocl"),
+	},
+})
+
 var illegalInstructionRule = rules.Add(checks.Rule{
 	ID:       "pocl.illegal-instruction",
 	Severity: checks.Error,

@@ -41,6 +41,7 @@ var Vendor = &checks.Vendor{
 		"VC4CL_CACHE_FORCE", "VC4CL_EMULATOR", "VC4CL_DEBUG",
 	},
 	KernelWords: []string{"raspberrypi-", "vc4"},
+	Shielding:   []string{"VC4CL_*"},
 	Vetoes:      vetoes,
 }
 

@@ -39,6 +39,7 @@ var Vendor = &checks.Vendor{
 		modeVariable, "EMCONFIG_PATH", "XRT_INI_PATH", "SDACCEL_INI_PATH",
 	},
 	KernelWords: []string{"xocl", "xclmgmt", "zocl", "xclbin", "Xclbin"},
+	Shielding:   []string{"XCL_EMULATION_MODE"},
 	Vetoes:      vetoes,
 	Load:        planLoad,
 }

@@ -1,6 +1,8 @@
 /* Points:     load platforms devices query:CODE context release buffer write binary exit
  *             build:TEXT kernel:TEXT argument:<SIZE> launch:TEXT finish
  * Conditions: env:NAME env:NAME=VALUE open:PATH lib:NAME
+ *             read:PATH     the file can be read, and is not empty
+ *             ioctl:PATH connect:PATH store:FOLDER run:COMMAND map:MIB
  *             pieces:N      the text has more than N of the battery's pieces
  *             after:N       this process has come to the point more than N times
  *             once:FILE     no process has come to it before
@@ -17,7 +19,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/select.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,6 +70,20 @@ static long count_in(const char *path)
 	return size;
 }
 
+static int connects(const char *path)
+{
+	struct sockaddr_un address = {AF_UNIX};
+	strcpy(address.sun_path, path);
+	return connect(socket(AF_UNIX, SOCK_STREAM, 0), (struct sockaddr *)&address, sizeof address) == 0;
+}
+
+static int stores(const char *folder)
+{
+	char path[256];
+	sprintf(path, "%s/driver-XXXXXX", folder);
+	return mkdtemp(path) && rmdir(path) == 0;
+}
+
 static int holds(char *condition, const char *subject, int visits)
 {
 	char *kind = strsep(&condition, ":");
@@ -77,6 +97,18 @@ static int holds(char *condition, const char *subject, int visits)
 		return count_in(strchr(condition, ':') + 1) % atoi(condition) == 0;
 	if (!strcmp(kind, "open"))
 		return close(open(condition, O_RDWR)) == 0;
+	if (!strcmp(kind, "read"))
+		return read(open(condition, O_RDONLY), &(char){0}, 1) == 1;
+	if (!strcmp(kind, "ioctl"))
+		return ioctl(open(condition, O_RDWR), 0xc0086400, &(long){0}) == 0;
+	if (!strcmp(kind, "connect"))
+		return connects(condition);
+	if (!strcmp(kind, "store"))
+		return stores(*condition == '$' ? getenv(condition + 1) ?: "/tmp" : condition);
+	if (!strcmp(kind, "run"))
+		return system(condition) == 0;
+	if (!strcmp(kind, "map"))
+		return mmap(NULL, atol(condition) << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
 	if (!strcmp(kind, "lib"))
 		return dlopen(condition, RTLD_NOW) != NULL;
 	char *value = getenv(strsep(&condition, "="));
