@@ -132,8 +132,8 @@ func crashesAnyway(m *checks.Machine, f checks.Finding, goal checks.Goal) bool {
 	return len(trial.Faults) > 0 || slices.ContainsFunc(trial.Devices(), crashes)
 }
 
-// crashesOf lists the known places where a driver crashed, in a listing or on one of its devices.
-func crashesOf(m *checks.Machine, d *facts.Driver) (crashes []*facts.Crash) {
+// CrashesOf lists the known places where a driver crashed, in a listing or on one of its devices.
+func CrashesOf(m *checks.Machine, d *facts.Driver) (crashes []*facts.Crash) {
 	for _, fault := range d.Faults {
 		crashes = append(crashes, fault.Crash)
 	}

@@ -70,7 +70,7 @@ func describeBinding(binding facts.Interposition) []string {
 // interposedIn declines where a trial shows that the driver crashes with the right copy too,
 // and where nothing but a suspicion would take the place of the crash itself.
 func interposedIn(m *checks.Machine, d *facts.Driver) []checks.Finding {
-	crash, found := checks.First(crashesOf(m, d), func(c *facts.Crash) bool { return c.Interposed != nil })
+	crash, found := checks.First(CrashesOf(m, d), func(c *facts.Crash) bool { return c.Interposed != nil })
 	if !found {
 		return nil
 	}
@@ -84,5 +84,5 @@ func interposedIn(m *checks.Machine, d *facts.Driver) []checks.Finding {
 // MetByWorkers reports whether a driver crashed on the same symbol without a person's program.
 func MetByWorkers(m *checks.Machine, binding facts.Interposition) bool {
 	same := func(c *facts.Crash) bool { return c.Interposed != nil && c.Interposed.Symbol == binding.Symbol }
-	return slices.ContainsFunc(m.Drivers, func(d *facts.Driver) bool { return slices.ContainsFunc(crashesOf(m, d), same) })
+	return slices.ContainsFunc(m.Drivers, func(d *facts.Driver) bool { return slices.ContainsFunc(CrashesOf(m, d), same) })
 }

@@ -44,7 +44,12 @@ var killed = Rules.Add(checks.Rule{
 
 // Killed words a fault that came from outside, for the driver or device that is named.
 func Killed(who string, fault facts.Fault) checks.Finding {
-	return killed.Found("cldoctor's worker for %s was ended by %s", who, fault.Signal).Seen(fault.String())
+	f := killed.Found("cldoctor's worker for %s was ended by %s", who, fault.Signal).Seen(fault.String())
+	if option := map[string]string{"SIGXFSZ": "-f", "SIGXCPU": "-t"}[fault.Signal]; option != "" {
+		f = f.Seenf("the kernel sends that when the limit of ulimit %s is reached", option)
+		f = f.Fix("Raise the limit, and check again.", checks.Manual(`ulimit %s "$(ulimit -H %s)"`, option, option))
+	}
+	return f
 }
 
 // IsLimit reports whether a finding is about what kept cldoctor from testing, and not about OpenCL.
@@ -78,11 +83,11 @@ func resourceLimits(m *checks.Machine) []checks.Finding {
 	}
 
 	if line := outOfMemory.FindString(strings.Join(output, "\n")); limits.AddressSpace > 0 && line != "" {
-		f := MemoryLimit.Found("a driver runs out of memory under a limit of %s", humanize.IBytes(limits.AddressSpace))
+		f := MemoryLimit.Found("a driver runs out of memory under a limit of %s (ulimit -v or -d)", humanize.IBytes(limits.AddressSpace))
 		return one(f.Seen(line).At(checks.Resources.Whole()))
 	}
 	if limits.Processes > 0 && failsOnceLoaded {
-		f := processLimit.Found("a limit of %d processes may leave too little room to test OpenCL", limits.Processes)
+		f := processLimit.Found("a limit of %d processes (ulimit -u) may leave too little room to test OpenCL", limits.Processes)
 		return one(f.Seen("cldoctor's own threads count against it").At(checks.Resources.Whole()))
 	}
 	return nil

@@ -29,6 +29,11 @@ var resourceNames = map[host.Resource]string{
 
 // limits finds a call that was refused as a limit refuses, where that limit is set.
 func (q *inquiry) limits() []clue {
+	const usualStack = 8 << 20
+	overflowed := slices.ContainsFunc(general.CrashesOf(q.Machine, q.driver), func(c *facts.Crash) bool { return c.StackOverflow })
+	if stack, set := q.seen.Limits[host.Stack]; set && stack < usualStack && overflowed {
+		return []clue{{Finding: q.limit(host.Stack).Seen("a thread ran out of stack"), broken: true}}
+	}
 	for _, r := range slices.Backward(q.seen.Refusals) {
 		resource, what := q.exceeded(r)
 		if resource == "" {
@@ -42,7 +47,7 @@ func (q *inquiry) limits() []clue {
 
 // exceeded is the limit that a refusal comes of, and words for what happened. It is "" if there is none.
 func (q *inquiry) exceeded(r facts.Refusal) (resource host.Resource, what string) {
-	const usualStack = 64 << 20
+	const largeStack = 64 << 20
 	set := func(resource host.Resource) bool {
 		_, limited := q.seen.Limits[resource]
 		return limited
@@ -53,7 +58,7 @@ func (q *inquiry) exceeded(r facts.Refusal) (resource host.Resource, what string
 		return host.OpenFiles, "could open no more"
 	case r.Error == "EFBIG" && set(host.FileSize):
 		return host.FileSize, "could not write a file whole"
-	case unmapped && stack > usualStack && r.Number >= stack && r.Number < stack+usualStack:
+	case unmapped && stack > largeStack && r.Number >= stack && r.Number < stack+largeStack:
 		return host.Stack, "could not map a stack of that size for a thread"
 	case unmapped && set(host.AddressSpace):
 		return host.AddressSpace, "could not map more memory"

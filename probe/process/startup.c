@@ -26,12 +26,19 @@ static void note_signals(void)
 }
 
 /* The Go runtime reserves most of this address space and never touches it. */
-enum { NEEDED_MIB = sizeof(void *) == 8 ? 900 : 600, NEEDED_THREADS = 8 };
+enum { NEEDED_MIB = sizeof(void *) == 8 ? 900 : 600, NEEDED_THREADS = 8, NEEDED_FILES = 16 };
 
 static int has_address_space(void)
 {
 	struct rlimit limit;
 	return getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur >> 20 >= NEEDED_MIB;
+}
+
+/* Go raises its own limit to the hard one. */
+static int has_files(void)
+{
+	struct rlimit limit;
+	return getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_max >= NEEDED_FILES;
 }
 
 static pthread_mutex_t counting = PTHREAD_MUTEX_INITIALIZER;
@@ -57,7 +64,7 @@ static int has_threads(void)
 	return started == NEEDED_THREADS;
 }
 
-/* Short of either, Go would end in a traceback. */
+/* Short of any of these, Go would end in a traceback. */
 __attribute__((constructor)) static void start_up(int count, char **arguments)
 {
 	int trouble = 2;
@@ -70,6 +77,9 @@ __attribute__((constructor)) static void start_up(int count, char **arguments)
 	if (!has_address_space())
 		fprintf(stderr, "cldoctor: the limit on address space (ulimit -v) is below the %d MiB that cldoctor itself needs.\n",
 			NEEDED_MIB);
+	else if (!has_files())
+		fprintf(stderr, "cldoctor: the limit on open files (ulimit -n) is below the %d that cldoctor itself needs.\n",
+			NEEDED_FILES);
 	else if (!has_threads())
 		fprintf(stderr, "cldoctor: the limit on processes (ulimit -u, or a cgroup's pids.max) does not leave the %d that "
 				"cldoctor itself needs.\n", NEEDED_THREADS);

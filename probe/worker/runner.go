@@ -152,6 +152,10 @@ func startError(err error) error {
 		return errors.New("the limit on processes (ulimit -u, or a cgroup's pids.max) leaves no room for cldoctor's own\n" +
 			"That says nothing about OpenCL. Raise the limit, and try again")
 	}
+	if errors.Is(err, syscall.EMFILE) {
+		return errors.New("the limit on open files (ulimit -n) leaves no room for cldoctor's own\n" +
+			"That says nothing about OpenCL. Raise the limit, and try again")
+	}
 	return fmt.Errorf("cannot run a worker, which says nothing about OpenCL: %w", err)
 }
 
