@@ -21,6 +21,7 @@ var libclcRule = rules.Add(checks.Rule{
 		"They are missing, or a libclc that is newer than Mesa keeps them elsewhere.",
 	Advice:   "Install the libclc that belongs to Mesa's LLVM.",
 	Codes:    []cl.Status{cl.DeviceNotFound},
+	Open:     true,
 	Messages: []checks.Message{checks.Sure("Libclc failed to load")},
 })
 
