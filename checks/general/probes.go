@@ -16,15 +16,17 @@ var contextFailed = Rules.Add(checks.Rule{
 	Summary: "a device is listed, and no context can be created on it",
 	Why: "Listing a device needs little. A context opens the hardware, which fails if it is busy, locked by " +
 		"another process, or its kernel driver does not fit.",
-	Advice: "Stop other programs that use the device, and read the kernel log. " + reportIt,
-	Codes:  []cl.Status{cl.DeviceNotAvailable, cl.OutOfHostMemory},
+	Advice:  "Read the kernel log. " + reportIt,
+	Actions: []checks.Action{checks.Manual("sudo dmesg | tail")},
+	Codes:   []cl.Status{cl.DeviceNotAvailable, cl.OutOfHostMemory},
 })
 
 var bufferFailed = Rules.Add(checks.Rule{
 	ID: "buffer.failed", Severity: checks.Error, Certainty: checks.Inferred, Generic: true, Open: true,
 	Summary: "a buffer cannot be written, read, copied or mapped",
 	Why:     "The device's memory is used up, or the driver moves data wrongly.",
-	Advice:  "Stop other programs that use the device. " + reportIt,
+	Advice:  "Read the kernel log. " + reportIt,
+	Actions: []checks.Action{checks.Manual("sudo dmesg | tail")},
 })
 
 var buildFailed = Rules.Add(checks.Rule{
@@ -32,7 +34,7 @@ var buildFailed = Rules.Add(checks.Rule{
 	Summary: "the driver cannot compile the simplest kernel",
 	Why: "The kernel is valid everywhere, so the compiler is broken or a file that it needs is missing. Programs " +
 		"whose kernels are cached can still seem to work.",
-	Advice: "Act on the build log, or reinstall the driver with all its parts.",
+	Advice: "The build log is the best clue. " + reportIt,
 	Codes:  []cl.Status{cl.BuildProgramFailure},
 })
 
@@ -41,6 +43,7 @@ var launchFailed = Rules.Add(checks.Rule{
 	Summary: "the simplest kernel builds and does not run",
 	Why:     "The launch was refused, or its event reported an error. clFinish can return success all the same.",
 	Advice:  "Read the kernel log. " + reportIt,
+	Actions: []checks.Action{checks.Manual("sudo dmesg | tail")},
 	Codes:   []cl.Status{cl.OutOfResources, cl.FailedEventInWaitList},
 })
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"cldoctor/checks"
+	"cldoctor/checks/general"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
@@ -75,13 +76,9 @@ func (q *inquiry) files() (clues []clue) {
 		}
 	}
 	for i, path := range used {
+		later := len(used) - 1 - i
 		add(func() (clue, bool) {
-			later := len(used) - 1 - i
-			empty := later == 0 && !owners[path].Owned() && q.owns(path) && q.Reach(path).Size == 0
-			if owners[path].State == packages.Intact {
-				return clue{}, false
-			}
-			if owners[path].State != packages.Altered && !slices.Contains(q.seen.Cut, path) && !empty {
+			if !q.isDamaged(path, owners[path], later == 0) {
 				return clue{}, false
 			}
 			return q.damaged(path, owners[path], later), true
@@ -115,7 +112,7 @@ func (q *inquiry) who(r facts.Refusal) string {
 func (q *inquiry) missing(r facts.Refusal, owner packages.File) (clue, bool) {
 	c := clue{broken: owner.State == packages.Missing, named: q.names(r), later: r.Later}
 	gaveUp := r.Later == 0 && (q.owns(r.Path) || r.Act == facts.Start)
-	if !c.broken && (r.Settled || (!c.named && !gaveUp)) {
+	if !c.broken && (r.Settled || r.OfKernel() || (!c.named && !gaveUp)) {
 		return c, false
 	}
 	reach, what := q.Reach(r.Path), r.Path
@@ -160,9 +157,8 @@ func inOtherFolders(count int) string {
 
 func (q *inquiry) denied(r facts.Refusal, owner packages.File) (clue, bool) {
 	c := clue{broken: owner.Owned() || q.owns(r.Path), named: q.names(r), later: r.Later}
-	ofKernel := host.Within(r.Path, "/proc") || host.Within(r.Path, "/sys")
 	refused := slices.Contains([]host.Errno{host.Denied, host.NotPermitted, "EIO", "ELOOP", "ETXTBSY"}, r.Error)
-	if !refused || (r.Settled && !owner.Owned()) || (!c.broken && !c.named && (r.Later > 0 || ofKernel)) {
+	if !refused || (r.Settled && !owner.Owned()) || (!c.broken && !c.named && (r.Later > 0 || r.OfKernel())) {
 		return c, false
 	}
 	reach := q.Reach(r.Path)
@@ -200,6 +196,23 @@ func (q *inquiry) ownerAndMode(path string) string {
 		owner = "root"
 	}
 	return fmt.Sprintf("%s has mode %s, and belongs to %s", cmp.Or(q.Stat(reach.Nearest).Real, reach.Nearest), reach.Mode, owner)
+}
+
+// isDamaged needs more than a checksum to blame a library of the system's. Images and people patch those.
+func (q *inquiry) isDamaged(path string, owner packages.File, last bool) bool {
+	switch {
+	case owner.State == packages.Intact:
+		return false
+	case slices.Contains(q.seen.Cut, path):
+		return true
+	case owner.State != packages.Altered:
+		return last && !owner.Owned() && q.owns(path) && q.Reach(path).Size == 0
+	}
+	crashedThere := slices.ContainsFunc(general.CrashesOf(q.Machine, q.driver), func(crash *facts.Crash) bool {
+		site, _ := crash.Site()
+		return site.Library == owner.Path
+	})
+	return !isLibrary(path) || crashedThere || q.owns(path) || q.mentions(filepath.Base(path)) || q.Reach(path).Size == 0
 }
 
 func (q *inquiry) damaged(path string, owner packages.File, later int) clue {

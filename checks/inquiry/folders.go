@@ -156,8 +156,11 @@ func (q *inquiry) folders() (clues []clue) {
 		reach := q.Reach(folder)
 		f := badFolder.Found("%s cannot write in %s", q.name, folder).Seen(q.whyNotStored(r)...).Seen(q.quoting(folder)...)
 		switch {
-		case r.Error == "EROFS" || r.Act == facts.Map:
-			f = f.Fix("Mount a file system there that allows it. This shows the present one:", checks.Manual("findmnt -T %s", folder))
+		case r.Act == facts.Map:
+			f = f.Titled("%s may not run code from %s", q.name, folder)
+			f = f.Fix("Mount it with exec, or move the files. This shows the mount:", checks.Manual("findmnt -T %s", folder))
+		case r.Error == "EROFS":
+			f = f.Fix("Mount something writable there. This shows the present mount:", checks.Manual("findmnt -T %s", folder))
 		case r.Error == "ENOSPC" || r.Error == "EDQUOT":
 			f = f.Fix("Make room there.", checks.Manual("df -h %s", folder))
 		case !reach.Whole():

@@ -50,6 +50,8 @@ func needsInquiry(m *checks.Machine, d *facts.Driver) bool {
 	switch {
 	case d.Path == "" || d.NoEntry || m.Hung(d):
 		return false
+	case d.LoadError != "" && m.Library(d.Name).Defect != "":
+		return false
 	case d.LoadError != "" && (m.Getenv("LD_LIBRARY_PATH") != "" || m.Getenv("LD_PRELOAD") != ""):
 		return true // what is wrong with its libraries can come from there
 	}

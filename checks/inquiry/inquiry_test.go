@@ -65,6 +65,9 @@ var (
 func TestFiles(t *testing.T) {
 	settled := notFound("/opt/acme/lib/libm.so.6", 0)
 	settled.Settled = true
+	const ssl = "/usr/lib/libssl.so.3"
+	usesSSL := failsToBuild("")
+	usesSSL.Shows.Used = []string{library, ssl, data}
 	Run(t, vendors.All, []Case{
 		{
 			Name: "a healthy driver is not watched", Build: machine(nil, write(data, "edited")),
@@ -104,6 +107,11 @@ func TestFiles(t *testing.T) {
 			Build: machine(Always(failsToBuild("")), write(data, "built")),
 			Want:  []string{"driver.file-damaged"},
 			Then:  Mentions("driver.file-damaged", data, "--reinstall acme-data"),
+		},
+		{
+			Name:  "a patched library of the system's is only a lead",
+			Build: machine(Always(usesSSL), write(ssl, "old"), func(f *Fake) { f.Package("libssl3", ssl) }, write(ssl, "new")),
+			Want:  unexplained, Then: Mentions("kernel.build-failed", "differ from their packages: "+ssl),
 		},
 		{
 			Name:  "closed",

@@ -42,17 +42,22 @@ var verbs = map[facts.Act]string{
 	facts.Connect: "connect to", facts.Control: "use",
 }
 
-// lastSteps is the last file that the driver read, and what it was refused from then on.
+// lastSteps is the last file that the driver read, and what it was refused from then on or in its own folders.
 func (q *inquiry) lastSteps() (lines []string) {
 	const most = 3
 	if n := len(q.seen.Used); n > 0 {
 		lines = append(lines, "the last file that "+q.name+" read is "+q.seen.Used[n-1])
 	}
 	last := checks.Filter(q.seen.Refusals, func(r facts.Refusal) bool {
-		return r.Later == 0 && r.Path != "" && !r.Settled && !strings.Contains(r.Path, "/.cache/")
+		missInCache := r.IsSearch() && strings.Contains(r.Path, "cache/")
+		telling := q.owns(r.Path) || (r.Later == 0 && !r.OfKernel())
+		return r.Path != "" && !r.Settled && !missInCache && telling
 	})
 	for _, r := range last[max(0, len(last)-most):] {
-		lines = append(lines, "then it could not "+verbs[r.Act]+" "+r.Path+": "+r.Error.Words())
+		lines = append(lines, q.name+" could not "+verbs[r.Act]+" "+r.Path+": "+r.Error.Words())
+	}
+	if altered := q.altered(); len(altered) > 0 {
+		lines = append(lines, "these files of those that it used differ from their packages: "+checks.Some(altered, most))
 	}
 	return lines
 }
@@ -82,28 +87,24 @@ func (q *inquiry) ruledOut() (causes []string) {
 		}
 	}
 	if made.Others > 0 {
-		unset = append(unset, "the variables that it does not ask for")
+		unset = append(unset, "those that it does not read")
 	}
-	if unset != nil {
-		causes = append(causes, strings.Join(unset, ", "))
+	switch {
+	case len(unset) == 1 && made.Others > 0:
+		causes = append(causes, "the variables that are set")
+	case unset != nil:
+		causes = append(causes, "the variables "+strings.Join(unset, ", "))
 	}
 	if slices.ContainsFunc(made.Tried, func(t facts.Tweak) bool { return t.Fresh }) {
 		causes = append(causes, "its cache and temporary folders")
 	}
-	if q.allIntact() {
+	packaged := slices.ContainsFunc(q.seen.Used, func(path string) bool { return q.Lookups.Packaged[path].Owned() })
+	if packaged && len(q.altered()) == 0 {
 		causes = append(causes, "damage to the packaged files that it used")
 	}
 	return causes
 }
 
-func (q *inquiry) allIntact() bool {
-	anyOwned := false
-	for _, path := range q.seen.Used {
-		owner := q.Lookups.Packaged[path]
-		if owner.Damaged() {
-			return false
-		}
-		anyOwned = anyOwned || owner.Owned()
-	}
-	return anyOwned
+func (q *inquiry) altered() []string {
+	return checks.Filter(q.seen.Used, func(path string) bool { return q.Lookups.Packaged[path].Damaged() })
 }

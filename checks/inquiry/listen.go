@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cldoctor/checks"
+	"cldoctor/checks/general"
 	"cldoctor/checks/logs"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/facts"
@@ -140,7 +141,9 @@ func (q *inquiry) messages() (clues []clue) {
 	})
 	found, _ := logs.Explain(strings.NewReader(output), rules) // reading a string cannot fail
 	for _, f := range found {
-		if slices.ContainsFunc(rules, f.Is) {
+		// The watch says more of a library or a node than a message that other causes print too.
+		ofVendor := !slices.ContainsFunc(general.Rules, f.Is)
+		if slices.ContainsFunc(rules, f.Is) && (ofVendor || !f.Suspected) {
 			clues = append(clues, clue{Finding: f.FromMessage(), named: true, later: 1})
 		}
 	}

@@ -45,7 +45,7 @@ type Refusal struct {
 	Accepted int `json:"accepted,omitempty"`
 	// Elsewhere counts the other folders in which a file of this name was sought.
 	Elsewhere int `json:"elsewhere,omitempty"`
-	// Later counts the other files that were read or started afterwards. With none, the driver gave up here.
+	// Later counts the files that were read afterwards, and the stages that were reached. With none, the driver gave up here.
 	Later int `json:"later"`
 	// Settled means that a file of this name was found after all.
 	Settled bool `json:"settled,omitempty"`
@@ -62,10 +62,13 @@ func (r Refusal) OnNode() bool {
 	return host.Within(r.Path, "/dev") && !host.Within(r.Path, "/dev/shm")
 }
 
+// OfKernel reports whether it is about one of the kernel's own files, of which many are sought and few matter.
+func (r Refusal) OfKernel() bool { return host.Within(r.Path, "/proc") || host.Within(r.Path, "/sys") }
+
 // IsStoring reports whether a file or folder could not be made or filled, or code could not be run from it.
 func (r Refusal) IsStoring() bool {
-	ofKernel := r.OnNode() || host.Within(r.Path, "/proc") || host.Within(r.Path, "/sys")
-	return r.Path != "" && !ofKernel && (r.Act == Write || (r.Act == Map && r.Error == host.NotPermitted))
+	stores := r.Act == Write || (r.Act == Map && r.Error == host.NotPermitted)
+	return stores && r.Path != "" && !r.OnNode() && !r.OfKernel()
 }
 
 // Act is what a system call was for.

@@ -2,6 +2,8 @@ package watch
 
 import (
 	"maps"
+	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -52,7 +54,7 @@ func byAccessMode(e *event, rest []uintptr) {
 	case e.errno == 0: // it was only asked about
 	case mode&unix.W_OK != 0:
 		e.act = facts.Write
-	case mode&unix.X_OK != 0:
+	case mode&unix.X_OK != 0 && strings.HasSuffix(filepath.Dir(e.path), "bin"): // or it may mean a folder
 		e.act = facts.Start
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -26,8 +27,12 @@ type event struct {
 // log keeps each different event once, with the time at which it last happened.
 type log struct {
 	clock int
-	times map[event]int
+	times map[event]moment
+	// stage counts the times that the process got further. Another thread sets it.
+	stage atomic.Int32
 }
+
+type moment struct{ clock, stage int }
 
 // harmless are the errors that are answers, or that ask for another try.
 var harmless = []unix.Errno{unix.EEXIST, unix.EINTR, unix.EINPROGRESS, unix.ENOSYS, unix.EPIPE, unix.EISDIR}
@@ -48,24 +53,25 @@ func (l *log) add(e event) {
 	case slices.ContainsFunc(routine, func(place string) bool { return strings.Contains(e.path, place) }):
 	default:
 		if l.times == nil {
-			l.times = map[event]int{}
+			l.times = map[event]moment{}
 		}
 		l.clock++
-		l.times[e] = l.clock
+		l.times[e] = moment{l.clock, int(l.stage.Load())}
 	}
 }
 
 // result sets aside what failed and then succeeded.
 func (l *log) result() (used []string, refusals []facts.Refusal) {
-	events := slices.SortedFunc(maps.Keys(l.times), func(a, b event) int { return l.times[a] - l.times[b] })
+	events := slices.SortedFunc(maps.Keys(l.times), func(a, b event) int { return l.times[a].clock - l.times[b].clock })
 	good := successesOf(events)
 	// It goes from the end, to count the files that were used later.
 	for _, e := range slices.Backward(events) {
 		switch {
 		case e.errno != 0 && !good.undoes(e):
+			later := len(used) + int(l.stage.Load()) - l.times[e].stage
 			refusals = append(refusals, facts.Refusal{
 				Act: e.act, Path: tidy(e.path), Error: host.ErrnoOf(e.errno), Program: e.program, Number: e.number,
-				Accepted: good.requests[e.path], Later: len(used), Settled: good.settles(e),
+				Accepted: good.requests[e.path], Later: later, Settled: good.settles(e),
 			})
 		case e.errno == 0 && good.isInput(e) && !slices.Contains(used, tidy(e.path)):
 			used = append(used, tidy(e.path))

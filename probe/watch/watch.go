@@ -63,6 +63,9 @@ func onOwnThread(work func()) {
 	<-taken
 }
 
+// Advance says that the process has got further, so that it has not given up at anything before.
+func (w *Watcher) Advance() { w.log.stage.Add(1) }
+
 // Seen gives the files that were used and the calls that failed, once the process has ended or was killed.
 func (w *Watcher) Seen() (used []string, refusals []facts.Refusal) {
 	select {

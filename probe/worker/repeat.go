@@ -70,6 +70,9 @@ func (r *Runner) repeatProbe(ctx context.Context, step probe.Step) facts.Outcome
 	return facts.Outcome{Result: facts.Passed}
 }
 
+// stages are the calls that show that a device was listed, and that a context, a program and a kernel were made.
+var stages = []string{"clGetDeviceInfo", "clCreateCommandQueue", "clCreateKernel", "clSetKernelArg"}
+
 // observe starts to watch a worker. The function that it returns fills in what was seen, once that has ended.
 func (w *worker) observe(seen *facts.Watch, env []string, scratch string) (finish func()) {
 	pid := cl.ReportVariables(w)
@@ -78,6 +81,13 @@ func (w *worker) observe(seen *facts.Watch, env []string, scratch string) (finis
 	}
 	seen.Limits = host.LimitsOf(pid)
 	watcher, err := watch.Attach(pid)
+	ahead := slices.Clone(stages)
+	w.announced = func(call cl.Call) {
+		if i := slices.Index(ahead, call.Function); i >= 0 && err == nil {
+			ahead = slices.Delete(ahead, i, i+1)
+			watcher.Advance()
+		}
+	}
 	return func() {
 		seen.Asked, seen.Unset = w.variablesAsked(env)
 		if err != nil {

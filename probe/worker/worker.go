@@ -38,6 +38,8 @@ type worker struct {
 	scratch string
 	// deadline is how long a call may take.
 	deadline func(cl.Call) time.Duration
+	// announced, if set, hears of each call.
+	announced func(cl.Call)
 
 	calls         int
 	output, noted stream
@@ -111,6 +113,9 @@ func (w *worker) Err() error { return w.err }
 func (w *worker) Announce(call cl.Call) {
 	if w.err == nil {
 		w.call = call
+	}
+	if w.err == nil && w.announced != nil {
+		w.announced(call)
 	}
 }
 
