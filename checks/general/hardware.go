@@ -126,8 +126,7 @@ func coverage(m *checks.Machine) []checks.Finding {
 			if d.Loaded != "" && m.KindOf(d).Drives(h) {
 				f = f.Seenf("%s is installed, and does not show it", filepath.Base(d.File()))
 				f = f.Seen(d.Output).Seen(kernelComplaints(m, h)...)
-				f = f.Fix("cldoctor does not know why. Update that driver and the kernel; if it stays so, " +
-					"send the driver's maker the report from: cldoctor check -o report.json")
+				f = f.Fix("cldoctor does not know why. See whether that release of the driver supports this GPU. " + reportIt)
 			}
 		}
 		return one(f.At(checks.Map(cards, checks.Coverage.OfHardware)...))

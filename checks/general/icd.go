@@ -293,7 +293,7 @@ func libraryMissing(m *checks.Machine, entry icd.Entry) checks.Finding {
 	name, unregister := string(entry.Name), checks.Unregister(entry.Source)
 	f := icdLibraryMissing.Found("%s names %s, which is not found", entry.Source, name).FixBy(unregister)
 	candidates := m.Installed([]string{filepath.Base(name)})
-	if kind := m.KindOfLibrary(name); kind != nil && len(candidates) == 0 {
+	if kind := meantKind(m, entry); kind != nil && len(candidates) == 0 {
 		candidates = m.OnDisk(kind)
 	}
 	if len(candidates) == 0 {
@@ -312,6 +312,16 @@ func libraryMissing(m *checks.Machine, entry icd.Entry) checks.Finding {
 		f = f.Fix("Name the library by its real path.", checks.Rewrite{Entry: entry, Name: path, Library: path})
 	}
 	return registering(m, f.Seenf("%s exists", path), path)
+}
+
+// meantKind goes by the library's name, or by the file's where that name is cut short or garbled.
+func meantKind(m *checks.Machine, entry icd.Entry) *checks.DriverKind {
+	if kind := m.KindOfLibrary(string(entry.Name)); kind != nil {
+		return kind
+	}
+	garbled := entry.Defect == library.Absent && !strings.Contains(filepath.Base(string(entry.Name)), ".so")
+	kind, _ := checks.First(m.Kinds, func(k *checks.DriverKind) bool { return garbled && k.ICDFile == filepath.Base(entry.Source) })
+	return kind
 }
 
 func isLoaderName(path string) bool { return strings.HasPrefix(filepath.Base(path), "libOpenCL.so") }

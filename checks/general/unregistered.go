@@ -49,8 +49,8 @@ func unregistered(m *checks.Machine) []checks.Finding {
 // namesKind reports whether some entry is meant for a kind of driver. If that is faulty, it has a finding of its own.
 func namesKind(m *checks.Machine, registry icd.Registry, kind *checks.DriverKind) bool {
 	return slices.ContainsFunc(registry.Entries, func(entry icd.Entry) bool {
-		names := append(entry.Names(), string(entry.Name))
-		return slices.ContainsFunc(names, func(name string) bool { return m.KindOfLibrary(name) == kind })
+		isOfKind := func(name string) bool { return m.KindOfLibrary(name) == kind }
+		return meantKind(m, entry) == kind || slices.ContainsFunc(entry.Names(), isOfKind)
 	})
 }
 
