@@ -6,6 +6,8 @@ type App struct {
 	Name string
 	// Units are the systemd services, Flatpaks the IDs and Snaps the names under which it is installed.
 	Units, Flatpaks, Snaps []string
+	// KernelCache has shell patterns for the files in which it keeps compiled kernels. See CacheFiles.
+	KernelCache []string
 }
 
 // All lists them.
