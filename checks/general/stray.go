@@ -49,8 +49,12 @@ func (s stray) rank() int {
 
 // isAccountedFor reports whether a library is in use, is another finding's, or is meant to stay unregistered.
 func isAccountedFor(m *checks.Machine, s stray) bool {
+	isThis := func(path string) bool { return m.Stat(path).Real == s.Real }
+	leadsToIt := func(d *facts.Driver) bool { return slices.ContainsFunc(m.Library(d.Name).Dependencies, isThis) }
+	if slices.ContainsFunc(m.Drivers, leadsToIt) { // some vendors register a shim
+		return true
+	}
 	if named := m.KindOfLibrary(s.Path); named != nil {
-		isThis := func(path string) bool { return m.Stat(path).Real == s.Real }
 		if named.ICDFile == "" || slices.ContainsFunc(m.OnDisk(named), isThis) {
 			return true
 		}
