@@ -33,9 +33,16 @@ func searched(want bool) func(*testing.T, *Fake, *checks.Result) {
 	}
 }
 
+func runAlone(t *testing.T, cases []Case) {
+	for i := range cases {
+		cases[i].Alone = "a registered driver that does not load is mended before any search"
+	}
+	Run(t, vendors, cases)
+}
+
 func TestStrayDrivers(t *testing.T) {
 	proven := []string{"icd.unregistered+"}
-	Run(t, vendors, []Case{
+	runAlone(t, []Case{
 		{Name: "a healthy machine is not searched", Build: changed(at(strayPath, nil)), Then: searched(false)},
 		{Name: "deep in /opt", Build: at(strayPath, nil), Want: proven, Then: Mentions("icd.unregistered", "echo "+strayPath)},
 		{Name: "below a library folder", Build: at("/usr/lib/zeta/libz9.so.3", nil), Want: proven},
@@ -121,7 +128,7 @@ func TestStrayDrivers(t *testing.T) {
 func TestVendorsOwnLibrary(t *testing.T) {
 	own := Driver{Platform: "Zeta", Library: Library{Defines: wholeAPI}, NoICD: true}
 	proven := []string{"loader.wrong-library+"}
-	Run(t, vendors, []Case{
+	runAlone(t, []Case{
 		{
 			Name: "Termux on a phone whose driver is no ICD", Want: proven,
 			Build: func(f *Fake) {
@@ -144,8 +151,7 @@ func TestVendorsOwnLibrary(t *testing.T) {
 		},
 		{
 			Name: "hidden by a wheel's loader", Want: []string{"loader.wrong-library+"},
-			Then:  Mentions("loader.wrong-library", "unset LD_LIBRARY_PATH"),
-			Alone: "the remedy takes the loader away from every registered driver",
+			Then: Mentions("loader.wrong-library", "unset LD_LIBRARY_PATH"),
 			Build: func(f *Fake) {
 				f.Driver(Loader, own)
 				f.Library("/home/alice/wheel/libOpenCL.so.1", Library{Strings: []string{"/etc/OpenCL/vendors"}})

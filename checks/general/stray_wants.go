@@ -30,8 +30,8 @@ func wanted(m *checks.Machine, cured []*checks.DriverKind) wants {
 	}
 	shouldHaveDevice := func(d *facts.Driver) bool {
 		kind := m.KindOf(d)
-		if kind == nil {
-			return len(d.Faults) > 0
+		if kind == nil { // a stale .icd file names no driver at all
+			return len(d.Faults) > 0 || (d.Path != "" && d.LoadError != "")
 		}
 		broken := d.LoadError != "" || len(d.Faults) > 0
 		return !m.Running() || broken || kind.Fallback != nil || m.HasUnusedHardware(kind)
