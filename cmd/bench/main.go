@@ -44,6 +44,19 @@ func (b *bench) checkCommand() {
 	b.limit("check, the parent's memory", b.peakMemory(warm(pocl, b.cldoctor, "check")), 30, "MB")
 }
 
+// brokenPoCL times the whole diagnosis of a fault that an experiment finds, and of one that only the watch does.
+func (b *bench) brokenPoCL() {
+	pocl := b.vendorsFolder("pocl")
+	emptyLinker := filepath.Join(b.folder, "ld")
+	check(os.WriteFile(emptyLinker, nil, 0o700))
+	hide := fmt.Sprintf("mount --bind %s /usr/bin/ld && exec %s check", emptyLinker, b.cldoctor)
+	times := b.race(5, cold(pocl, b.cldoctor, "check"),
+		cold(pocl+" POCL_EXTRA_BUILD_FLAGS=-nonsense", b.cldoctor, "check").failing(),
+		cold(pocl, "unshare", "-Urm", "sh", "-c", hide).failing())
+	b.ratio("check, a bad variable / healthy", times[1], times[0], 5)
+	b.ratio("check, a damaged linker / healthy", times[2], times[0], 5)
+}
+
 func (b *bench) devicesCommand() {
 	env := b.vendorsFolder("pocl", "rusticl", "mesa") + " RUSTICL_ENABLE=llvmpipe"
 	times := b.race(15,
@@ -117,6 +130,7 @@ func logOf(kind string) []byte {
 func main() {
 	b := newBench()
 	b.checkCommand()
+	b.brokenPoCL()
 	b.devicesCommand()
 	b.runCommand()
 	b.explainCommand()

@@ -37,13 +37,20 @@ func newBench() *bench {
 
 // job is a command with variables. A cold one gets an empty cache each time.
 type job struct {
-	env   string
-	words []string
-	cold  bool
+	env    string
+	words  []string
+	cold   bool
+	status int
 }
 
-func cold(env string, words ...string) job { return job{env, words, true} }
-func warm(env string, words ...string) job { return job{env, words, false} }
+func cold(env string, words ...string) job { return job{env: env, words: words, cold: true} }
+func warm(env string, words ...string) job { return job{env: env, words: words} }
+
+// failing is a job that must find a fault.
+func (j job) failing() job {
+	j.status = 1
+	return j
+}
 
 func (b *bench) command(j job) *exec.Cmd {
 	cache := filepath.Join(b.folder, "warm")
@@ -58,7 +65,7 @@ func (b *bench) command(j job) *exec.Cmd {
 
 func (b *bench) run(j job) *exec.Cmd {
 	cmd := b.command(j)
-	if err := cmd.Run(); err != nil {
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != j.status {
 		log.Fatalf("%s: %v\n%s", cmd, err, cmd.Stdout)
 	}
 	return cmd

@@ -57,6 +57,11 @@ func rocm(setup ...string) machine {
 	return machine{"rocm", setup, []string{"LD_PRELOAD=/opt/kfd.so", "HSA_ENABLE_SDMA=0"}}
 }
 
+func (m machine) with(variable string) machine {
+	m.env = append(m.env, variable)
+	return m
+}
+
 // rusticl drives the GPU of one of Mesa's shims, which the variable chooses.
 func rusticl(tree, driver, shim, gpu string) machine {
 	return machine{tree: tree, env: []string{
@@ -110,6 +115,7 @@ func TestDriversOnTheProcessorWork(t *testing.T) {
 func TestRealFaultsAreNamed(t *testing.T) {
 	for id, m := range map[string]machine{
 		"amd.clang-headers":        rocm("RADEON=100300", "HIDE=/usr/lib/llvm-17/lib/clang"),
+		"driver.folder":            rocm("RADEON=100300").with("TMPDIR=/proc"),
 		"amd.unsupported-target":   rocm("RADEON=120001"),
 		"library.executable-stack": {tree: "amd64", env: []string{"OCL_ICD_VENDORS=/opt/execstack.so"}},
 	} {
