@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 	"github.com/fatih/color"
 	"github.com/mitchellh/go-wordwrap"
-	"github.com/olekukonko/tablewriter"
-	"github.com/olekukonko/tablewriter/tw"
 
 	"cldoctor/checks"
 	"cldoctor/probe/cl"
@@ -18,8 +17,8 @@ import (
 
 // table writes rows without borders. The column at index wide wraps to fit the page.
 func (p *page) table(wide int, header []string, rows [][]string) {
-	const padding = "  "
-	room := p.width() - len(header)*len(padding)
+	const padding = 2
+	room := p.width() - len(header)*padding
 	for column := range header {
 		widest := len(header[column])
 		for _, row := range rows {
@@ -30,23 +29,18 @@ func (p *page) table(wide int, header []string, rows [][]string) {
 			room -= widest
 		}
 	}
-	for _, row := range rows {
-		row[wide] = wordwrap.WrapString(row[wide], uint(max(room, narrowestText)))
-	}
 	var text strings.Builder
-	noLines := tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone}
-	table := tablewriter.NewTable(&text,
-		tablewriter.WithRendition(tw.Rendition{Borders: tw.BorderNone, Settings: noLines}),
-		tablewriter.WithPadding(tw.Padding{Right: padding, Overwrite: true}),
-		tablewriter.WithHeaderAlignment(tw.AlignLeft),
-		tablewriter.WithHeaderAutoFormat(tw.Off),
-		tablewriter.WithRowAutoWrap(tw.WrapNone),
-	)
-	table.Header(header)
-	_ = table.Bulk(rows) // strings into a Builder cannot fail
-	_ = table.Render()
+	table := tabwriter.NewWriter(&text, 0, 0, padding, ' ', 0)
+	for _, row := range append([][]string{header}, rows...) {
+		for line := range strings.SplitSeq(wordwrap.WrapString(row[wide], uint(max(room, narrowestText))), "\n") {
+			row[wide] = line
+			_, _ = fmt.Fprintln(table, strings.Join(row, "\t")) // into memory
+			clear(row)
+		}
+	}
+	_ = table.Flush()
 	for line := range strings.Lines(text.String()) {
-		p.raw(strings.TrimSuffix(line, "\n"))
+		p.raw(strings.TrimRight(line, " \n"))
 	}
 }
 

@@ -69,7 +69,7 @@ func (s scalar) realMath() piece {
 	// The loosest bound that either profile gives these functions is 4 ulp; the
 	// host's own rounding adds one.
 	const ulps = 5
-	p := piece{file: "real.cl", fields: fields{Scalar: s.name, Number: 1}, extension: s.extension, shape: pair}
+	p := piece{file: "real.cl", fields: fields{Scalar: s.name}, extension: s.extension, shape: pair}
 	var before, want []float64
 	for _, operands := range [][2]float64{{7.5, 1.25}, {19.25, 0.75}} {
 		a, b := operands[0], operands[1]
@@ -80,7 +80,7 @@ func (s scalar) realMath() piece {
 	p.expect = expectation{scalar: s, want: s.reals(want...), ulps: ulps}
 	if s == halfType { // drivers that store and add halves often have no built-ins for them
 		const results, withoutBuiltIns = 8, 4 // of each work-item
-		p.fields.Number = 0
+		p.file = "real_half.cl"
 		p.expect.undefined = func(i int) bool { return i%results >= withoutBuiltIns }
 	}
 	return p

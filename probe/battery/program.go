@@ -4,22 +4,17 @@ import (
 	"bytes"
 	"embed"
 	"fmt"
+	"os"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
-	"text/template"
 
 	"cldoctor/probe/cl"
 )
 
 //go:embed kernels/*.cl
 var kernelFiles embed.FS
-
-// Go expands the kernels because old Vivante compilers choke on macros.
-var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.ParseFS(kernelFiles, "kernels/*.cl"))
-})
 
 // piece is an OpenCL C function with its arguments and its right answer. Pieces
 // of one shape are called from one kernel, because compiling a kernel costs far
@@ -38,10 +33,18 @@ type piece struct {
 
 // fields are what a kernel file can refer to.
 type fields struct {
-	Function, Scalar, Vector string
-	Number                   int
-	// Dimensions counts down to 0.
-	Dimensions []int
+	Function, Scalar, Vector, Steps string
+	Number                          int
+}
+
+// function fills in the piece's file. Go does that because old Vivante compilers choke on macros.
+func (p piece) function() (string, error) {
+	file, err := kernelFiles.ReadFile("kernels/" + p.file)
+	values := map[string]string{
+		"Function": p.fields.Function, "Scalar": p.fields.Scalar, "Vector": p.fields.Vector,
+		"Steps": p.fields.Steps, "Number": strconv.Itoa(p.fields.Number),
+	}
+	return os.Expand(string(file), func(name string) string { return values[name] }), err
 }
 
 // passing is how an argument reaches a piece.
@@ -150,9 +153,11 @@ func source(launches []launch) (string, error) {
 				fmt.Fprintf(&text, "#pragma OPENCL EXTENSION %s : enable\n", p.extension)
 			}
 			p.fields.Function = "probe_" + strings.NewReplacer(".", "_", "-", "_").Replace(p.name)
-			if err := templates().ExecuteTemplate(&text, p.file, p.fields); err != nil {
+			function, err := p.function()
+			if err != nil {
 				return "", err
 			}
+			text.WriteString(function)
 			values := make([]string, len(p.args))
 			for j, arg := range p.args {
 				if arg.passing == inShared {

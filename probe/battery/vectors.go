@@ -55,6 +55,9 @@ func (v vector) loadAndStore() piece {
 	want := slices.Clone(before)
 	copy(want[v.size:len(want)-v.size], v.sample(count, 2)[v.size:])
 	p := v.piece("vload.cl", want, shared(v.name, before))
+	if v.scalar == halfType {
+		p.file = "vload_half.cl"
+	}
 	p.expect.undefined = nil
 	return p
 }

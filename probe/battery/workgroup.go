@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"cldoctor/probe/cl"
 )
@@ -95,10 +97,8 @@ func where(shape cl.Range) piece {
 	expect := uints(want...)
 	// Where the driver chooses the groups, only the global ID is known.
 	expect.undefined = func(i int) bool { return shape.Local == nil && i%3 != 0 }
-	last := len(shape.Global) - 1
-	countdown := series(last+1, func(i int) int { return last - i })
 	return piece{
-		file: "where.cl", fields: fields{Number: len(shape.Offset), Dimensions: countdown}, shape: shape,
+		file: "where.cl", fields: fields{Steps: stepsOf(shape)}, shape: shape,
 		args: []argument{output("uint", len(expect.want))}, expect: expect,
 	}
 }
@@ -205,4 +205,21 @@ func (s *session) runGroup(kernel cl.Kernel, size int) error {
 		return err
 	}
 	return want.heldBy(out)
+}
+
+// stepsOf gives the lines of where.cl for each dimension, the last one first.
+func stepsOf(shape cl.Range) string {
+	const step = `    item = item * get_global_size(#) + get_global_id(#)%s;
+    global_id = global_id << 8 | get_global_id(#);
+    local_id = local_id << 8 | get_local_id(#);
+    group_id = group_id << 8 | get_group_id(#);`
+	offset := ""
+	if len(shape.Offset) > 0 {
+		offset = " - get_global_offset(#)"
+	}
+	var steps []string
+	for d := range slices.Backward(shape.Global) {
+		steps = append(steps, strings.ReplaceAll(fmt.Sprintf(step, offset), "#", strconv.Itoa(d)))
+	}
+	return strings.Join(steps, "\n")
 }

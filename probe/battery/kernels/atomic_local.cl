@@ -1,6 +1,6 @@
 #pragma OPENCL EXTENSION cl_khr_local_int32_base_atomics : enable
 
-void {{.Function}}(__global uint *out, __local uint *total)
+void ${Function}(__global uint *out, __local uint *total)
 {
     if (get_local_id(0) == 0)
         *total = 0;

@@ -1,8 +1,8 @@
-void {{.Function}}(__global {{.Scalar}} *p)
+void ${Function}(__global ${Scalar} *p)
 {
     p += 8 * get_global_id(0);
-    {{.Scalar}} a = p[0];
-    {{.Scalar}} b = p[1];
+    ${Scalar} a = p[0];
+    ${Scalar} b = p[1];
     p[0] = a + b;
     p[1] = a - b;
     p[2] = a * b;

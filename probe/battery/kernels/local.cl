@@ -1,5 +1,5 @@
 /* Reverses each group's values, which needs the barrier. */
-void {{.Function}}(__global uint *p, __local uint *shared_values)
+void ${Function}(__global uint *p, __local uint *shared_values)
 {
     size_t i = get_local_id(0);
     shared_values[i] = p[get_global_id(0)];

@@ -1,5 +1,5 @@
-void {{.Function}}(__global {{.Vector}} *p)
+void ${Function}(__global ${Vector} *p)
 {
-    {{.Vector}} v = p[get_global_id(0)];
+    ${Vector} v = p[get_global_id(0)];
     p[get_global_id(0)] = v + v;
 }

@@ -5,7 +5,7 @@ typedef struct {
     float real;
 } mixed;
 
-void {{.Function}}(__global uint *out, mixed m)
+void ${Function}(__global uint *out, mixed m)
 {
     out += 4 * get_global_id(0);
     out[0] = m.small;

@@ -1,4 +1,4 @@
-void {{.Function}}(__global {{.Vector}} *out, {{.Vector}} v)
+void ${Function}(__global ${Vector} *out, ${Vector} v)
 {
     out[get_global_id(0)] = v + v;
 }
