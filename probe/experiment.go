@@ -78,6 +78,9 @@ func (e *experiment) run(suspects Suspects) {
 	if e.try(others) && e.Cure == nil {
 		e.Others = len(others)
 	}
+	if e.Cure == nil && e.stopped() { // what was left out is not ruled out
+		e.Tried, e.Others = nil, 0
+	}
 }
 
 func (e *experiment) wasTried(tweak facts.Tweak) bool { return slices.Contains(e.Tried, tweak) }

@@ -1,11 +1,13 @@
 package inquiry
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"cldoctor/checks"
 	"cldoctor/probe/facts"
+	"cldoctor/probe/host"
 )
 
 // Leads completes the failures whose cause was not found, with what was seen and what was ruled out.
@@ -80,20 +82,15 @@ func (q *inquiry) ruledOut() (causes []string) {
 	if made.Cure != nil || made.Hung {
 		return nil
 	}
-	var unset []string
-	for _, tweak := range made.Tried {
-		if !tweak.Fresh && !slices.Contains(unset, tweak.Variable) {
-			unset = append(unset, tweak.Variable)
+	if made.Others > 0 || slices.ContainsFunc(made.Tried, func(t facts.Tweak) bool { return !t.Fresh }) {
+		kept := checks.Filter(slices.Sorted(maps.Keys(q.Host.Env)), func(name string) bool {
+			return host.Matches(name, q.suspects().Keep...)
+		})
+		variables := "the variables that are set"
+		if len(kept) > 0 {
+			variables += " (" + strings.Join(kept, ", ") + " stayed)"
 		}
-	}
-	if made.Others > 0 {
-		unset = append(unset, "those that it does not read")
-	}
-	switch {
-	case len(unset) == 1 && made.Others > 0:
-		causes = append(causes, "the variables that are set")
-	case unset != nil:
-		causes = append(causes, "the variables "+strings.Join(unset, ", "))
+		causes = append(causes, variables)
 	}
 	if slices.ContainsFunc(made.Tried, func(t facts.Tweak) bool { return t.Fresh }) {
 		causes = append(causes, "its cache and temporary folders")

@@ -94,8 +94,10 @@ func Start(spec Spec) (*Process, error) {
 	if files == nil {
 		files = inheritedFiles()
 	}
+	// A preloaded library could start a thread in the keeper, which would take its signals.
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "LD_PRELOAD=") })
 	attributes := &syscall.ProcAttr{
-		Env: append(os.Environ(), fmt.Sprint(C.KEEPER_VARIABLE, "=", len(files))),
+		Env: append(env, fmt.Sprint(C.KEEPER_VARIABLE, "=", len(files))),
 		Sys: &syscall.SysProcAttr{Setpgid: spec.Files != nil},
 	}
 	for _, fd := range append(slices.Clone(files), sockets[1]) {
