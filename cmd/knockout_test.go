@@ -61,8 +61,8 @@ func (s script) knockOut(args []string) {
 		s.asRoot(k.undo)
 	}
 	s.say("%s: %d of %d that break the application are named", args[0], broke-missed, broke)
-	if missed > 0 || (broke == 0 && *everyKnockOut == "") {
-		s.Fatalf("%d of %d knock-outs of %s were not named", missed, broke, args[0])
+	if *everyKnockOut == "" && (missed > 0 || broke < wanted) { // a whole run is a measurement, and goes on
+		s.Fatalf("%d of %d knock-outs of %s were named, and %d were asked for", broke-missed, broke, args[0], wanted)
 	}
 }
 

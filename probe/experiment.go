@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"cldoctor/probe/battery"
 	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 )
@@ -105,6 +106,11 @@ func (e *experiment) passes(tweaks []facts.Tweak) bool {
 	step, change := e.step, facts.Tweaked(e.env, tweaks)
 	step.Set, step.Unset, step.Scratch = change.Set, change.Unset, slices.Concat(step.Scratch, change.Scratch)
 	result := e.workers.Repeat(e.ctx, step, false)
+	if result.Passed && step.Probe != "" && step.Probe != battery.Fresh { // or a cache could pass for a cure
+		step.Probe, step.Scratch = battery.Fresh, slices.Concat(step.Scratch, e.Settings.CacheVariables)
+		fresh := e.workers.Repeat(e.ctx, step, false)
+		result.Passed, result.Hung = fresh.Passed || fresh.Skipped, fresh.Hung
+	}
 	e.Hung = result.Hung
 	return result.Passed
 }

@@ -265,6 +265,8 @@ func (w workers) Repeat(_ context.Context, step probe.Step, watched bool) (seen 
 		outcome.Result = does.Fault.Outcome().Result
 	case does.NoPlatform || does.NoDevice || does.Status != cl.Success:
 		outcome.Result = facts.Failed
+	case step.Probe != "" && facts.Forbidden(w.Vetoes, step.Platform, step.Device, facts.Launch) != "":
+		return facts.Watch{Skipped: true}
 	case step.Probe != "":
 		w.Launches[p.Drivers[0]]++
 		outcome = does.outcomeOf(step.Probe)

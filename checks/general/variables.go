@@ -102,6 +102,11 @@ func hiding(m *checks.Machine, f checks.Finding, folder string) []checks.Finding
 		f.Remedy.Text = "If that is not meant: " + strings.ToLower(f.Remedy.Text[:1]) + f.Remedy.Text[1:]
 		return one(f.As(checks.Info))
 	}
+	// Whoever has chosen a driver wants to know first why that one fails.
+	fails := func(d *facts.Driver) bool { return d.Path != "" && (d.LoadError != "" || m.DriverFails(d)) }
+	if slices.ContainsFunc(m.Drivers, fails) {
+		return one(m.Prove(f.RemarkOn(missed...), m.NewDevice()))
+	}
 	return one(m.Prove(f.At(missed...), m.NewDevice()))
 }
 

@@ -10,7 +10,9 @@ import (
 	"cldoctor/probe/cl"
 	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
-	"cldoctor/vendors"
+	"cldoctor/vendors/nvidia"
+	"cldoctor/vendors/pocl"
+	"cldoctor/vendors/vc4"
 )
 
 const (
@@ -58,6 +60,7 @@ func notFound(path string, later int) facts.Refusal {
 }
 
 var (
+	known       = []*checks.Vendor{nvidia.Vendor, pocl.Vendor, vc4.Vendor}
 	unexplained = []string{"kernel.build-failed"}
 	otherDriver = func(f *Fake) { f.Install("other", "/usr/lib/libother.so", Driver{Platform: "Other"}) }
 )
@@ -68,7 +71,7 @@ func TestFiles(t *testing.T) {
 	const ssl = "/usr/lib/libssl.so.3"
 	usesSSL := failsToBuild("")
 	usesSSL.Shows.Used = []string{library, ssl, data}
-	Run(t, vendors.All, []Case{
+	Run(t, known, []Case{
 		{
 			Name: "a healthy driver is not watched", Build: machine(nil, write(data, "edited")),
 			Then: func(t *testing.T, _ *Fake, result *checks.Result) {
@@ -131,7 +134,7 @@ func TestWithoutAWatch(t *testing.T) {
 		return Always(Behaviour{Prints: saying, Fault: &facts.Fault{Call: cl.Call{Function: "dlopen"}, ExitStatus: 1}})
 	}
 	modules := write("/sys/module/acme_core/refcnt", "1")
-	Run(t, vendors.All, []Case{
+	Run(t, known, []Case{
 		{
 			Name: "a path that it names is tested", Build: machine(exits("cannot open "+data), remove(data)),
 			Want: []string{"driver.file-missing"},
@@ -170,7 +173,7 @@ func TestExperiments(t *testing.T) {
 			}
 		}
 	}
-	Run(t, vendors.All, []Case{
+	Run(t, known, []Case{
 		{
 			Name: "two among many", Build: machine(when(has("C", "J"), failsToBuild("")), crowd),
 			Want: []string{"driver.variable+"}, Then: Mentions("driver.variable", "unset C J"),
@@ -180,6 +183,12 @@ func TestExperiments(t *testing.T) {
 			Build: machine(when(stale, loadsStale), set("LD_LIBRARY_PATH", "/opt/acme/lib:/opt/old")),
 			Want:  []string{"library.foreign+"},
 			Then:  Mentions("library.foreign", "export LD_LIBRARY_PATH=/opt/acme/lib", "/opt/old/libLLVM.so"),
+		},
+		{
+			Name: "the driver that was chosen comes before those that the choice hides",
+			Build: machine(Always(Behaviour{Fault: Crash("SIGBUS", "dlopen"), Shows: failsToBuild("").Shows}),
+				otherDriver, set("OCL_ICD_VENDORS", library), write(data, "built")),
+			Want: []string{"driver.file-damaged", "loader.variable"},
 		},
 		{
 			Name:  "another job's device is left alone",
@@ -218,7 +227,7 @@ func TestRequests(t *testing.T) {
 	optional := facts.Refusal{Act: facts.Control, Path: "/dev/acme0", Error: "EINVAL", Accepted: 12}
 	limited := failsToBuild("", facts.Refusal{Act: facts.Read, Error: "EMFILE"})
 	limited.Shows.Limits = map[host.Resource]uint64{host.OpenFiles: 20}
-	Run(t, vendors.All, []Case{
+	Run(t, known, []Case{
 		{Name: "no hardware for it, beside a device that works", Build: machine(empty(absent), otherDriver)},
 		{Name: "and alone", Build: machine(empty(absent)), Want: []string{"driver.node-missing?"}, Alone: "any fault fits"},
 		{

@@ -31,6 +31,9 @@ func (q *inquiry) leads(f checks.Finding) checks.Finding {
 	if q.seen.Blind != "" {
 		lines = append(lines, q.name+"'s system calls could not be watched: "+q.seen.Blind)
 	}
+	if cure := q.Lookups.Experiments[q.driver.Name].Cure; cure != nil {
+		lines = append(lines, "that step passed with "+cure[0].Variable+" changed, which did not cure all")
+	}
 	lines = slices.Concat(lines, q.lastSteps(), q.debugOutput(f))
 	f = f.Seen(lines...)
 	if ruledOut := q.ruledOut(); ruledOut != nil {
@@ -52,7 +55,7 @@ func (q *inquiry) lastSteps() (lines []string) {
 	}
 	last := checks.Filter(q.seen.Refusals, func(r facts.Refusal) bool {
 		missInCache := r.IsSearch() && strings.Contains(r.Path, "cache/")
-		telling := q.owns(r.Path) || (r.Later == 0 && !r.OfKernel())
+		telling := !r.OfKernel() && (r.Later == 0 || q.owns(r.Path))
 		return r.Path != "" && !r.Settled && !missInCache && telling
 	})
 	for _, r := range last[max(0, len(last)-most):] {

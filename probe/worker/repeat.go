@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,9 +31,13 @@ func (r *Runner) Repeat(ctx context.Context, step probe.Step, watched bool) fact
 	}
 	outcome := repeat(ctx, step)
 	seen.Passed, seen.Hung = outcome.Result == facts.Passed, outcome.Result == facts.TimedOut
-	seen.Output = strings.TrimSpace(outcome.Log + "\n" + outcome.Output)
+	seen.Skipped = outcome.Result == facts.Skipped
+	seen.Output = timeStamp.ReplaceAllString(strings.TrimSpace(outcome.Log+"\n"+outcome.Output), "")
 	return seen
 }
+
+// timeStamp starts the lines of debug output, and would make two reports of one machine differ.
+var timeStamp = regexp.MustCompile(`(?m)^\[\d{4}-\d\d-\d\d[ T][\d:.]+\] ?`)
 
 // repeatListing passes if the driver shows a device.
 func (r *Runner) repeatListing(ctx context.Context, step probe.Step) facts.Outcome {

@@ -37,7 +37,7 @@ var _ = rules.Add(checks.Rule{
 	Codes:     []cl.Status{cl.DeviceNotFound},
 	Open:      true,
 	Variables: []string{"POCL_*"},
-	Messages:  []checks.Message{checks.Sure("no devices found. POCL_DEVICES=")},
+	Messages:  []checks.Message{checks.Hint("no devices found. POCL_DEVICES=").Unless(`=(\(null\))?\s*$`)},
 })
 
 var _ = rules.Add(checks.Rule{
