@@ -45,8 +45,8 @@ The terms of --require, which one working device must meet together:
 	flags.StringVar(&binaryPath, "xclbin", "", "also hold the xclbin `FILE` against the cards")
 
 	command.RunE = func(*cobra.Command, []string) (err error) {
-		if flags.Changed("require") && len(d.request.Require) == 0 { // an unset variable in a CI job must not pass
-			return errors.New("--require is empty; the terms are " + require.Terms)
+		if err := checkRequire(command, d.request); err != nil {
+			return err
 		}
 		var target probe.Target = local.Shell()
 		if flags.Changed("sysroot") {
@@ -69,4 +69,12 @@ The terms of --require, which one working device must meet together:
 		return d.finish(d.doctor().Check(interruptible(), target, d.request, binary))
 	}
 	return command
+}
+
+// checkRequire refuses an empty --require, since an unset variable in a CI job must not pass.
+func checkRequire(command *cobra.Command, request checks.Request) error {
+	if command.Flags().Changed("require") && len(request.Require) == 0 {
+		return errors.New("--require is empty; the terms are " + require.Terms)
+	}
+	return nil
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"cldoctor/checks"
 	"cldoctor/checks/diagnose"
+	"cldoctor/checks/require"
 	"cldoctor/probe/facts"
 	"cldoctor/probe/local"
 	"cldoctor/probe/process"
@@ -22,14 +24,17 @@ func runCommand() *cobra.Command {
 	var sourcePath string
 	command := &cobra.Command{
 		Use:   "run [flags] -- PROGRAM [ARG...]",
-		Short: "Run a program, and explain its failing OpenCL calls",
+		Short: "Run a program, and say how it fared with OpenCL",
 		Long: `Runs an unmodified program with its own input, output and exit status, and then
-explains its first OpenCL failure on standard error.
+says on standard error where its kernels ran, why none did, or which failure
+ended it. The terms of --require are those of check.
 
-Exit status: the program's; 124 if --timeout stopped it; 125 if cldoctor failed
-or did not start it; 126 or 127 if it could not be started.`,
+Exit status: the program's; 1 if that is 0 and --require or --fail-on is not
+satisfied; 124 if --timeout stopped it; 125 if cldoctor failed or did not start
+it; 126 or 127 if it could not be started.`,
 		Example: `  cldoctor run -- ./my-program input.png
   cldoctor run --timeout 30s -o report.json -- python3 train.py
+  cldoctor run --require type=gpu --fail-on warning -- make test
   cldoctor run --simulate -- ./my-program`,
 		Args: func(command *cobra.Command, args []string) error {
 			return operands("PROGRAM")(command, args[:min(1, len(args))])
@@ -39,11 +44,17 @@ or did not start it; 126 or 127 if it could not be started.`,
 	d.terminal = os.Stderr
 	flags := command.Flags()
 	flags.SetInterspersed(false)
+	addChoice(command, &d.request.FailOn, "fail-on", checks.Error, checks.Warning)
+	flags.Lookup("fail-on").DefValue = "" // without it, no finding changes the exit status
+	flags.StringSliceVar(&d.request.Require, "require", nil, "fail unless a kernel ran on a device that meets `TERM`")
 	flags.BoolVar(&launch.Simulate, "simulate", false, "run it on Oclgrind, to find bad indexes")
 	flags.BoolVar(&launch.Force, "force", false, "start it even if a kernel could wedge this machine")
 	flags.StringVar(&sourcePath, "save-source", "", "save the source of a failed build to `FILE`")
 
 	command.RunE = func(_ *cobra.Command, args []string) error {
+		if err := checkRequire(command, d.request); err != nil {
+			return err
+		}
 		if sourcePath != "" {
 			if err := writable(sourcePath, append(args, d.files...)); err != nil {
 				return err
@@ -70,6 +81,9 @@ or did not start it; 126 or 127 if it could not be started.`,
 		}
 		if r.Run.Signal != "" {
 			return interruption(unix.SignalNum(r.Run.Signal))
+		}
+		if r.Run.ExitStatus == 0 && (require.Missed(r.Findings) || (flags.Changed("fail-on") && !r.Verdict.OK)) {
+			return exitStatus(exitFindings)
 		}
 		return exitStatus(r.Run.ExitStatus)
 	}

@@ -76,7 +76,11 @@ func (all *junitSuites) addProbes(d facts.Device, verdictOK bool) {
 // writeJUnit has a failure exactly when the verdict is not OK.
 func (r *Report) writeJUnit(w io.Writer) error {
 	all := &junitSuites{Name: "cldoctor"}
-	all.add("cldoctor", junitCase{Name: Plain(string(r.Request.Command)), Output: r.text(Style{})})
+	whole := junitCase{Name: Plain(string(r.Request.Command)), Output: r.text(Style{})}
+	if r.Facts != nil && r.Run != nil && r.Run.ExitStatus != 0 {
+		whole.Failure = &junitNote{Message: Plain(r.Verdict.Summary)}
+	}
+	all.add("cldoctor", whole)
 	for _, f := range r.Findings {
 		p := &page{Style: Style{Verbose: true}}
 		r.finding(p, f)

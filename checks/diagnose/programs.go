@@ -110,21 +110,34 @@ func (doc Doctor) Run(
 
 	s.Run = run
 	failures := program.Failures(run)
-	if len(failures) > 0 {
-		run.Overrides = differing(failures[0].Environment, target.Environment())
-	}
-	if refusal, found := checks.First(failures, facts.Failure.Vetoed); found && run.Refused > 0 {
+	own := environmentOf(run)
+	run.Overrides = differing(own, target.Environment())
+	if refusal, found := checks.First(run.Failures, facts.Failure.Vetoed); found && run.Refused > 0 {
 		return s.concludeUnder(refusal.Environment)
 	}
 	hung := slices.ContainsFunc(failures, facts.Failure.Hung)
-	if launch.Simulate || hung || (len(failures) == 0 && !launch.Describe) {
+	// A second driver can have a GPU that is in no list of hardware.
+	mayHaveDeclined := program.Declined(s.Machine) || (program.RanOnProcessor(run) && len(s.Drivers) > 1)
+	needsDevices := len(failures) > 0 || mayHaveDeclined || launch.Describe || len(request.Require) > 0
+	if launch.Simulate || hung || !needsDevices {
 		return s.conclude()
 	}
-	if len(failures) > 0 {
-		target = asProgramHadIt(target, job.Variables, failures[0].Environment)
+	if own != nil {
+		target = asProgramHadIt(target, job.Variables, own)
 	}
 	doc.Timeout = 0 // it was meant for the program's calls
 	return doc.afterRun(afterwards(), target, request, run)
+}
+
+// environmentOf is that of the process which a diagnosis is about, or nil if none turned to OpenCL.
+func environmentOf(run *facts.Run) map[string]string {
+	if failures := program.Failures(run); len(failures) > 0 {
+		return failures[0].Environment
+	}
+	if run.Story != nil {
+		return run.Story.Environment
+	}
+	return nil
 }
 
 // differing names the variables that a process had with another value than the shell.
@@ -140,7 +153,7 @@ func asProgramHadIt(target probe.Running, patterns []string, own map[string]stri
 	return target.With(env)
 }
 
-// afterRun tests as much of the machine as the first failure calls for, with the library that the program had.
+// afterRun tests as much of the machine as the program's end calls for, with the library that the program had.
 func (doc Doctor) afterRun(
 	ctx context.Context, target probe.Running, request checks.Request, run *facts.Run,
 ) (*checks.Result, error) {
@@ -148,9 +161,10 @@ func (doc Doctor) afterRun(
 	if failures := program.Failures(run); len(failures) > 0 {
 		need, first = program.NeedOf(failures[0]), failures[0]
 	}
+	everyDevice := need == program.Machine
 	s, err := doc.look(ctx, target, request, func(plan *probe.Plan) {
 		plan.Library = run.Library
-		plan.Selects = func(d facts.Device) bool { return need == program.Machine || program.RanOn(first, d) }
+		plan.Selects = func(d facts.Device) bool { return everyDevice || program.RanOn(first, d) }
 		if need == program.Compiler {
 			onlyCompiler(plan)
 		}
@@ -160,11 +174,14 @@ func (doc Doctor) afterRun(
 	}
 	s.Run = run
 	s.Survey(cl.Everything)
-	if need != program.Nothing {
+	declined := program.Declined(s.Machine) && (len(program.Failures(run)) == 0 || run.Launches > 0)
+	everyDevice = everyDevice || declined || s.judge.requirement.Measures()
+	if everyDevice || need != program.Nothing {
 		s.Exercise()
 	}
-	if used := s.Selected(); len(used) > 0 && need == program.Compiler && program.WorthRebuilding(first) {
-		s.RebuildRecorded(used[0], first.Build)
+	used, found := checks.First(s.Listed(), func(d facts.Device) bool { return program.RanOn(first, d) })
+	if found && need == program.Compiler && program.WorthRebuilding(first) {
+		s.RebuildRecorded(used, first.Build)
 	}
 	return s.conclude()
 }

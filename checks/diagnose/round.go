@@ -62,7 +62,7 @@ func (r *round) judge(requirement require.Requirement) {
 		r.run(general.EmptyList)
 	case command == checks.BuildCommand && r.Source != nil:
 		if !r.AnyReachable() || slices.ContainsFunc(r.Listed(), r.DeviceFails) {
-			r.machineErrors()
+			r.machineFaults(checks.Error)
 		}
 		r.having(checks.NeedsSource)
 	case command == checks.XclbinCommand:
@@ -72,6 +72,7 @@ func (r *round) judge(requirement require.Requirement) {
 		r.having(checks.NeedsBinary)
 	case command == checks.RunCommand && r.Run != nil:
 		r.program()
+		r.run(requirement.RunCheck())
 	}
 }
 
@@ -92,13 +93,13 @@ func (r *round) machine() {
 	}
 }
 
-// machineErrors checks the machine for a command that is about something else, and keeps only its errors.
-func (r *round) machineErrors() {
+// machineFaults checks the machine for a command that is about something else, and keeps only what is that grave.
+func (r *round) machineFaults(least checks.Severity) {
 	r.machine()
-	r.findings = checks.Filter(r.Fold(r.findings), func(f checks.Finding) bool { return f.Severity == checks.Error })
+	r.findings = checks.Filter(r.Fold(r.findings), func(f checks.Finding) bool { return f.Severity.AtLeast(least) })
 }
 
-// program checks as much of the machine as a program's first failure calls for, and then the program.
+// program checks as much of the machine as a program's end calls for, and then the program.
 func (r *round) program() {
 	run, failures := r.Run, program.Failures(r.Run)
 	switch {
@@ -109,14 +110,18 @@ func (r *round) program() {
 		}
 	case run.Withheld || run.Refused > 0 || slices.ContainsFunc(failures, facts.Failure.Hung):
 		r.having(checks.NeedsHardware) // no driver may be loaded now
+	case len(failures) == 0 && program.Declined(r.Machine):
+		r.machineFaults(checks.Warning)
 	case len(failures) == 0:
 		if run.Library == "" && run.ExitStatus != 0 {
 			r.having(checks.NeedsLoader)
 		}
 	case program.NeedOf(failures[0]) == program.Machine:
 		r.machine()
+	case run.Launches > 0 && program.Declined(r.Machine):
+		r.machineFaults(checks.Warning)
 	case slices.ContainsFunc(r.Listed(), r.DeviceFails):
-		r.machineErrors()
+		r.machineFaults(checks.Error)
 	}
 	r.having(checks.NeedsBinary, checks.NeedsProgram)
 }

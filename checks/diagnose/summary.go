@@ -7,6 +7,7 @@ import (
 
 	"cldoctor/checks"
 	"cldoctor/checks/general"
+	"cldoctor/checks/program"
 	"cldoctor/checks/require"
 	"cldoctor/probe/facts"
 )
@@ -38,7 +39,7 @@ func summary(m *checks.Machine, findings []checks.Finding, devices []checks.Devi
 	case command == checks.XclbinCommand:
 		lead = "The xclbin is valid"
 	case command == checks.RunCommand && m.Run != nil:
-		lead = runSummary(m.Run, figures == nil)
+		lead = runSummary(m.Run)
 	case !m.Running() && hasError:
 		lead = "OpenCL will not work in this tree"
 	case !m.Running():
@@ -82,7 +83,7 @@ func machineSummary(
 	return lead, []string{ran}
 }
 
-func runSummary(run *facts.Run, clean bool) string {
+func runSummary(run *facts.Run) string {
 	ended := fmt.Sprint("The program exited with ", run.ExitStatus)
 	if run.Signal != "" {
 		ended = "The program died of " + run.Signal
@@ -96,10 +97,10 @@ func runSummary(run *facts.Run, clean bool) string {
 		return ended + ", unseen"
 	case run.Library == "":
 		return ended + ", and no OpenCL call of it was seen"
-	case clean && run.Story != nil && run.Story.HasGaps():
-		return ended + "; no OpenCL call that was seen failed, and " + checks.Count(run.Launches, "kernel") + " ran"
-	case clean:
-		return ended + "; no OpenCL call failed, and " + checks.Count(run.Launches, "kernel") + " ran"
+	case len(program.Failures(run))+len(program.Survived(run)) > 0:
+		return ended + "; " + program.Ran(run)
+	case run.Story != nil && run.Story.HasGaps():
+		return ended + "; no OpenCL call that was seen failed, and " + program.Ran(run)
 	}
-	return ended
+	return ended + "; no OpenCL call failed, and " + program.Ran(run)
 }

@@ -32,6 +32,7 @@ func logVerdict(result *checks.Result) checks.Verdict {
 // verdict says how each driver and device stands, and sums that up.
 func verdict(m *checks.Machine, result *checks.Result) checks.Verdict {
 	v := newVerdict(result)
+	v.OK = v.OK && (m.Run == nil || m.Run.ExitStatus == 0)
 	for _, d := range m.Drivers {
 		if status, detail := driverStatus(m, d); detail != "" {
 			v.Drivers = append(v.Drivers, checks.DriverVerdict{Name: m.Label(d), Status: status, Detail: detail})

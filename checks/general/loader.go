@@ -81,11 +81,12 @@ var noDevelopmentLink = Rules.Add(checks.Rule{
 })
 
 var developmentLinkCheck = &checks.Check{
-	Name: "development-link", Needs: checks.NeedsFiles, Run: developmentLink,
+	Name: "development-link", Needs: checks.NeedsFiles, Run: DevelopmentLink,
 	Rules: []*checks.Rule{noDevelopmentLink},
 }
 
-func developmentLink(m *checks.Machine) []checks.Finding {
+// DevelopmentLink reports a loader that is installed only under its versioned name.
+func DevelopmentLink(m *checks.Machine) []checks.Finding {
 	if m.Resolve("libOpenCL.so") != "" || m.Resolve("libOpenCL.so.1") == "" {
 		return nil
 	}

@@ -4,34 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"cldoctor/checks"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/facts"
 )
-
-// Failures lists a run's failures, less the calls that programs make just to see whether they fail.
-func Failures(run *facts.Run) []facts.Failure {
-	return checks.Filter(run.Failures, func(failure facts.Failure) bool { return !harmless(run, failure) })
-}
-
-func harmless(run *facts.Run, failure facts.Failure) bool {
-	succeeded := run.ExitStatus == 0
-	switch {
-	case failure.Fault != nil || failure.Event || failure.Status == cl.PlatformNotFound:
-		return false
-	case failure.Function == "clGetEventProfilingInfo":
-		return succeeded
-	case strings.HasSuffix(failure.Function, "Info"):
-		return true
-	case looksForDevices(failure):
-		// It found a device elsewhere, or does without one.
-		return run.Contexts > 0 || (succeeded && failure.Status == cl.DeviceNotFound)
-	case failure.Binary != nil && failure.Binary.Xclbin == nil:
-		// A stale cache, and then a build from source.
-		return succeeded && run.Launches > 0
-	}
-	return false
-}
 
 // Need is how much of the machine must be tested to explain a failure.
 type Need int

@@ -10,7 +10,7 @@ import (
 	"cldoctor/probe/facts"
 )
 
-// explainRun explains a program's first failure. The later ones fold under it.
+// explainRun explains the failure that ended a program, or else why it did without a device.
 func explainRun(m *checks.Machine) (found []checks.Finding) {
 	switch run := m.Run; {
 	case run.Withheld:
@@ -20,6 +20,20 @@ func explainRun(m *checks.Machine) (found []checks.Finding) {
 	case run.Unseen != "":
 		return []checks.Finding{unseen.Found("the OpenCL calls of %s could not be seen", run.Program).Seen(run.Unseen)}
 	}
+	found = explainEnd(m)
+	if Declined(m) {
+		if f, failed := explainUnopened(m); failed {
+			return append(found, f)
+		}
+		if found == nil || m.Run.Launches > 0 {
+			found = append(found, explainDecline(m))
+		}
+	}
+	return append(found, explainSurvived(m)...)
+}
+
+// explainEnd explains the first of the failures that ended a program. The later ones fold under it.
+func explainEnd(m *checks.Machine) (found []checks.Finding) {
 	for i, failure := range Failures(m.Run) {
 		d, _ := checks.First(m.Listed(), func(d facts.Device) bool { return RanOn(failure, d) })
 		f := explainFailure(m, failure, d)
@@ -30,6 +44,14 @@ func explainRun(m *checks.Machine) (found []checks.Finding) {
 			f = f.At(checks.Program.Whole())
 		default:
 			f = placeFirst(f, failure, d)
+		}
+		if !endedProcess(m.Run, failure) {
+			f = f.As(checks.Warning)
+			if i == 0 {
+				f = f.Seen("the program went on without OpenCL: no kernel ran")
+			}
+		} else if i == 0 && failure.Fault == nil && isHabit(m.Run, failure) {
+			f = f.Guess().Seen("it had got over such failures before, so it may have ended for another reason")
 		}
 		found = append(found, f)
 	}

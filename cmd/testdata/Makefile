@@ -2,7 +2,7 @@
 CFLAGS = -O1 -Wall -Werror
 DRIVER = $(CC) $(CFLAGS) -shared -fPIC -fvisibility=hidden -o $@ standin/standin.c standin/faults.c
 
-all: $(addprefix $(OUT)/,cldoctor icd.so direct.so underlinked.so app app-dlopen getenv.so)
+all: $(addprefix $(OUT)/,cldoctor icd.so direct.so underlinked.so app app-dlopen steps getenv.so)
 	chmod -R a+rX $(OUT)
 
 $(OUT)/cldoctor:
@@ -19,3 +19,5 @@ $(OUT)/app-dlopen:
 	$(CC) $(CFLAGS) -DDLOPEN -o $@ app.c -ldl -lpthread
 $(OUT)/getenv.so:
 	$(CC) $(CFLAGS) -shared -fPIC -o $@ getenv.c -ldl
+$(OUT)/steps:
+	$(CC) $(CFLAGS) -o $@ steps.c -lOpenCL

@@ -10,19 +10,21 @@ import (
 // This file reads what another program asked of a driver.
 
 func findProperty(matches func(Property) bool) (Property, bool) {
-	all := slices.Concat(PlatformProperties, DeviceProperties())
-	if i := slices.IndexFunc(all, matches); i >= 0 {
-		return all[i], true
+	for _, table := range [][]Property{PlatformProperties, identity, limits, details} {
+		if i := slices.IndexFunc(table, matches); i >= 0 {
+			return table[i], true
+		}
 	}
 	return Property{}, false
 }
 
 // PropertyOf is the platform's or device's property with this code. An unknown one has its number for a name.
-func PropertyOf(code uint32) Property {
-	if p, known := findProperty(func(p Property) bool { return p.code == code }); known {
-		return p
+func PropertyOf(code uint32) (p Property, known bool) {
+	p, known = findProperty(func(p Property) bool { return p.code == code })
+	if !known {
+		p.Name = fmt.Sprintf("0x%04X", code)
 	}
-	return Property{Name: fmt.Sprintf("0x%04X", code)}
+	return p, known
 }
 
 // PropertyNamed is the platform's or device's property with this name.

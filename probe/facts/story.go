@@ -1,6 +1,12 @@
 package facts
 
-import "cldoctor/probe/cl"
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"cldoctor/probe/cl"
+)
 
 // Story is how a program came to its devices, and what it did with each.
 type Story struct {
@@ -22,6 +28,23 @@ type Story struct {
 
 // HasGaps reports whether the program can have made calls that were not seen.
 func (s *Story) HasGaps() bool { return len(s.UnseenFunctions)+len(s.UnseenLibraries) > 0 }
+
+// MayHideKernels reports whether those calls can have launched any.
+func (s *Story) MayHideKernels() bool {
+	launches := func(function string) bool {
+		return strings.HasPrefix(function, "clEnqueue") &&
+			(strings.Contains(function, "Kernel") || strings.Contains(function, "Command"))
+	}
+	return len(s.UnseenLibraries) > 0 || slices.ContainsFunc(s.UnseenFunctions, launches)
+}
+
+// Used lists the devices on which kernels ran. s may be nil.
+func (s *Story) Used() []MetDevice {
+	if s == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.Devices), func(d MetDevice) bool { return d.Launches == 0 })
+}
 
 // Unopened is a library that a program asked for by name.
 type Unopened struct {
@@ -46,8 +69,32 @@ type MetDevice struct {
 	// Opened means that it made a context or a queue there.
 	Opened   bool `json:"opened,omitempty"`
 	Launches int  `json:"launches"`
+	// Count is the most devices of this name on which one process ran kernels.
+	Count int `json:"count,omitempty"`
 	// Asked is left out if kernels ran there.
 	Asked []Question `json:"asked,omitempty"`
+}
+
+func (met MetDevice) String() string {
+	if met.Type == "" {
+		return met.Name
+	}
+	return met.Name + " (" + string(met.Type) + ")"
+}
+
+// Device has what is known of one that cldoctor could not list itself.
+func (met MetDevice) Device() Device {
+	value := func(v any) cl.Value {
+		data, _ := json.Marshal(v) // text cannot fail
+		return data
+	}
+	own := cl.Properties{
+		"CL_DEVICE_NAME": value(met.Name),
+		"CL_DEVICE_TYPE": value([]string{"CL_DEVICE_TYPE_" + strings.ToUpper(string(met.Type))}),
+	}
+	d := Device{DeviceRecord: &DeviceRecord{}, Platform: &Platform{}}
+	d.Properties, d.Platform.Properties = own, cl.Properties{"CL_PLATFORM_NAME": value(met.Platform)}
+	return d
 }
 
 // Is reports whether d is this device, or one just like it.
@@ -72,6 +119,8 @@ type Sequel struct {
 	Launches int `json:"launches"`
 	// Progress counts the objects that it made and the programs that it built.
 	Progress int `json:"progress"`
+	// Transfers counts its reads and writes of buffers.
+	Transfers int `json:"transfers"`
 	// FoundDevice means that the call searched for devices, and that another search for such a type found one.
 	FoundDevice bool `json:"found_device,omitempty"`
 	// ExitStatus is the process's own if that was seen, or else the program's.

@@ -22,8 +22,8 @@ import (
 
 // state mirrors struct state in shim/shim.h, up to its subjects.
 type state struct {
-	Forked, Contexts, Launches, Finished, Failures, Threads, Refusals uint32
-	Progress, Exited, ExitStatus, Subjects, TypesSought, TypesFound   uint32
+	Forked, Contexts, Launches, Finished, Failures, Threads, Refusals          uint32
+	Progress, Transfers, Exited, ExitStatus, Subjects, TypesSought, TypesFound uint32
 
 	Library          [1024]byte
 	Platform, Device [256]byte
@@ -197,6 +197,7 @@ func (s *state) sequel(path string, f fields, status int) *facts.Sequel {
 		Process:     pidOf(path),
 		Launches:    int(s.Launches - uint32(f.number("launches"))),
 		Progress:    int(s.Progress - uint32(f.number("progress"))),
+		Transfers:   int(s.Transfers - uint32(f.number("transfers"))),
 		FoundDevice: uint64(s.TypesFound)&f.number("device_type") != 0,
 		ExitStatus:  status,
 	}

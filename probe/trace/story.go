@@ -16,8 +16,8 @@ import (
 
 // subject mirrors struct subject in shim/shim.h.
 type subject struct {
-	Platform, Device                   [256]byte
-	Type, Searches, Contexts, Launches uint32
+	Platform, Device                         [256]byte
+	Type, Searches, Contexts, Launches, Used uint32
 
 	Question [40]struct {
 		What, Order uint32
@@ -47,10 +47,10 @@ func readSubjects(path string, s *state) (subjects []subject) {
 
 func (s *subject) questions() (asked []facts.Question) {
 	for _, q := range s.Question {
-		if q.Order == 0 {
+		property, known := cl.PropertyOf(q.What)
+		if q.Order == 0 || (!known && q.Status == 0) { // such as the handle of a device's platform
 			continue
 		}
-		property := cl.PropertyOf(q.What)
 		question := facts.Question{Property: property.Name, Status: q.Status, Order: int(q.Order)}
 		if q.Status == 0 {
 			question.Answer = property.Excerpt(q.Answer[:min(int(q.Size), len(q.Answer))], int(q.Size))
@@ -77,6 +77,7 @@ func (s *subject) addTo(story *facts.Story) {
 	met.Platform, met.Name, met.Type = platform, name, cl.TypeOf(s.Type)
 	met.Opened = met.Opened || s.Contexts > 0
 	met.Launches += int(s.Launches)
+	met.Count = max(met.Count, int(s.Used))
 	switch {
 	case met.Launches > 0:
 		met.Asked = nil

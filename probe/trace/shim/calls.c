@@ -44,6 +44,7 @@ enum { INVALID_OPERATION = -59, PLATFORM_NOT_FOUND = -1001 };
 /* Definitions. */
 
 static void went_on(void) { __atomic_fetch_add(&state()->progress, 1, __ATOMIC_RELAXED); }
+static void transferred(void) { state()->transfers++; }
 
 /* For a call that succeeds and still has bad news. */
 #define FAIL(name, status, details) \

@@ -177,9 +177,9 @@ STATUS(clEnqueueBarrierWithWaitList, (cl_queue queue, EVENTS), (queue, THEN), , 
 /* Transfers */
 
 STATUS(clEnqueueReadBuffer, (cl_queue queue, cl_mem buffer, cl_uint blocking, size_t offset, size_t size, void *to, EVENTS),
-       (queue, buffer, blocking, offset, size, to, THEN), waited(blocking), )
+       (queue, buffer, blocking, offset, size, to, THEN), transferred(); waited(blocking), )
 STATUS(clEnqueueWriteBuffer, (cl_queue queue, cl_mem buffer, cl_uint blocking, size_t offset, size_t size, const void *from, EVENTS),
-       (queue, buffer, blocking, offset, size, from, THEN), , )
+       (queue, buffer, blocking, offset, size, from, THEN), transferred(), )
 STATUS(clEnqueueCopyBuffer, (cl_queue queue, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset, size_t size, EVENTS),
        (queue, from, to, from_offset, to_offset, size, THEN), , )
 STATUS(clEnqueueFillBuffer, (cl_queue queue, cl_mem buffer, const void *pattern, size_t length, size_t offset, size_t size, EVENTS),

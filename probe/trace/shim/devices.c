@@ -9,18 +9,25 @@ static struct known {
 	handle id;
 	struct state *owner; /* a forked child starts anew */
 	struct subject *subject;
+	char is_used;
 } known[HANDLES];
 static unsigned known_count, questions;
 
 /* A new queue can have the address of a released one. */
 static unsigned queues_made;
 
-static struct subject *look_up(handle id)
+static struct known *entry_of(handle id)
 {
 	for (unsigned i = 0; i < known_count && i < HANDLES; i++)
 		if (__atomic_load_n(&known[i].id, __ATOMIC_ACQUIRE) == id && known[i].owner == state())
-			return known[i].subject;
+			return &known[i];
 	return NULL;
+}
+
+static struct subject *look_up(handle id)
+{
+	struct known *entry = entry_of(id);
+	return entry ? entry->subject : NULL;
 }
 
 /* Two threads can both add one name, and Go adds them up. */
@@ -123,6 +130,15 @@ void opened(handle device)
 	name_device(device, state()->platform, state()->device);
 }
 
+static struct subject *use(handle device)
+{
+	struct subject *subject = device_subject(device, 1);
+	struct known *entry = subject ? entry_of(device) : NULL;
+	if (entry && !__atomic_test_and_set(&entry->is_used, __ATOMIC_RELAXED))
+		__atomic_fetch_add(&subject->used, 1, __ATOMIC_RELAXED);
+	return subject;
+}
+
 /* A thread asks the driver for a queue's device only when it is none of its last few. */
 void count_launch(handle queue)
 {
@@ -139,7 +155,7 @@ void count_launch(handle queue)
 		r++;
 	if (r == last + REMEMBERED) {
 		r = &last[next++ % REMEMBERED];
-		*r = (struct remembered){queue, queues_made, state(), device_subject(queue_device(queue), 1)};
+		*r = (struct remembered){queue, queues_made, state(), use(queue_device(queue))};
 	}
 	if (r->subject)
 		__atomic_fetch_add(&r->subject->launches, 1, __ATOMIC_RELAXED);

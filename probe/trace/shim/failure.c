@@ -59,6 +59,7 @@ int begin_failure(struct function *function, cl_int status)
 	put_number("launches", s->launches);
 	put_number("finished", s->finished);
 	put_number("progress", s->progress);
+	put_number("transfers", s->transfers);
 	for (int i = 0; i < RECENT; i++)
 		put_text("recent", s->recent[i]);
 	if (file)

@@ -35,6 +35,7 @@ struct subject {
 	char platform[LONG_NAME], device[LONG_NAME];
 	uint32_t type; /* 0 for a platform */
 	uint32_t searches, contexts, launches;
+	uint32_t used; /* devices that were launched on */
 	struct question {
 		uint32_t what, order; /* a higher order was asked later, and 0 never */
 		cl_int status;
@@ -52,6 +53,7 @@ struct state {
 	uint32_t failures, threads;
 	uint32_t refusals; /* launches that a veto stopped */
 	uint32_t progress; /* objects made and programs built */
+	uint32_t transfers;
 	uint32_t exited, exit_status;
 	uint32_t subjects;
 	uint32_t types_sought, types_found; /* of devices */
