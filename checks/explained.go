@@ -12,8 +12,8 @@ func (m *Machine) Explained(d *facts.Driver) bool {
 	g := m.graph()
 	parts := m.partsOf(d)
 	return slices.ContainsFunc(m.Earlier, func(f Finding) bool {
-		seen := f.Certainty.rank() >= Observed.rank() || f.Remedy.Proof == ProofProven
-		return seen && !f.remark && !f.IsOpen() && slices.ContainsFunc(parts, func(part Part) bool {
+		seen := f.Certainty.rank() >= Observed.rank() && !f.remark && !f.IsOpen()
+		return seen && slices.ContainsFunc(parts, func(part Part) bool {
 			before := g.before(part)
 			return slices.ContainsFunc(f.parts, func(broken Part) bool { return before[broken] || broken == part })
 		})
