@@ -71,6 +71,12 @@ func (m *Machine) Passes(d facts.Device) Goal {
 	goal.Start.Retest = []string{d.Key}
 	goal.Met = func(t *facts.Trial) bool {
 		again := sameIn(t, d)
+		if !again.Known() { // a variable can be part of its name
+			again, _ = First(m.Gained(t), func(other facts.Device) bool {
+				return other.Platform.Properties.Name() == d.Platform.Properties.Name() && other.Index == d.Index &&
+					other.Properties.Type() == d.Properties.Type()
+			})
+		}
 		return again.Known() && len(again.Probes) > 0 && len(again.SteadyFailures()) == 0
 	}
 	if first, found := First(d.SteadyFailures(), facts.Outcome.InBattery); found {

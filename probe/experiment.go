@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cldoctor/probe/battery"
+	"cldoctor/probe/cl"
 	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 )
@@ -106,6 +107,9 @@ func (e *experiment) passes(tweaks []facts.Tweak) bool {
 	step, change := e.step, facts.Tweaked(e.env, tweaks)
 	step.Set, step.Unset, step.Scratch = change.Set, change.Unset, slices.Concat(step.Scratch, change.Scratch)
 	result := e.workers.Repeat(e.ctx, step, false)
+	if result.Gone {
+		result = e.repeatRenamed(&step)
+	}
 	if result.Passed && step.Probe != "" && step.Probe != battery.Fresh { // or a cache could pass for a cure
 		step.Probe, step.Scratch = battery.Fresh, slices.Concat(step.Scratch, e.Settings.CacheVariables)
 		fresh := e.workers.Repeat(e.ctx, step, false)
@@ -113,6 +117,21 @@ func (e *experiment) passes(tweaks []facts.Tweak) bool {
 	}
 	e.Hung = result.Hung
 	return result.Passed
+}
+
+// repeatRenamed repeats a step on the device in the same place, since a variable can be part of a device's name.
+func (e *experiment) repeatRenamed(step *Step) facts.Watch {
+	listing, platforms := e.workers.List(e.ctx, step.Load, cl.Limits)
+	at := step.Position
+	if at.Platform >= len(platforms) || at.Device >= len(platforms[at.Platform].Devices) {
+		return facts.Watch{Hung: listing.Hung()}
+	}
+	device := platforms[at.Platform].Devices[at.Device].Properties
+	if device.Type() != step.Device.Type() || device.PCIAddress() != step.Device.PCIAddress() {
+		return facts.Watch{}
+	}
+	step.Platform, step.Device = platforms[at.Platform].Properties, device
+	return e.workers.Repeat(e.ctx, *step, false)
 }
 
 // fewest narrows down a group that cures, given that the tweaks in with are made too.
