@@ -83,7 +83,8 @@ func (doc Doctor) Run(
 	if err != nil {
 		return nil, err
 	}
-	job := probe.ProgramRun{Command: launch.Command, Timeout: doc.Timeout, Variables: s.Lookups.Variables}
+	variables := slices.Concat(s.Lookups.Variables, []string{"PATH"}) // on which a driver finds its linker
+	job := probe.ProgramRun{Command: launch.Command, Timeout: doc.Timeout, Variables: variables}
 	withheld := &facts.Run{Program: launch.Command[0], Withheld: true}
 	if launch.Simulate {
 		job.Simulator = target.Simulator()
@@ -111,22 +112,27 @@ func (doc Doctor) Run(
 	s.Run = run
 	failures := program.Failures(run)
 	own := environmentOf(run)
-	run.Overrides = differing(own, target.Environment())
+	shell := target
+	if own != nil {
+		target = asProgramHadIt(target, job.Variables, own)
+		run.Overrides = differing(target.Environment(), shell.Environment())
+	}
 	if refusal, found := checks.First(run.Failures, facts.Failure.Vetoed); found && run.Refused > 0 {
 		return s.concludeUnder(refusal.Environment)
 	}
 	hung := slices.ContainsFunc(failures, facts.Failure.Hung)
 	// A second driver can have a GPU that is in no list of hardware.
 	mayHaveDeclined := program.Declined(s.Machine) || (program.RanOnProcessor(run) && len(s.Drivers) > 1)
-	needsDevices := len(failures) > 0 || mayHaveDeclined || launch.Describe || len(request.Require) > 0
-	if launch.Simulate || hung || !needsDevices {
-		return s.conclude()
-	}
-	if own != nil {
-		target = asProgramHadIt(target, job.Variables, own)
-	}
+	needsDevices := len(failures) > 0 || mayHaveDeclined || len(request.Require) > 0
 	doc.Timeout = 0 // it was meant for the program's calls
-	return doc.afterRun(afterwards(), target, request, run)
+	switch {
+	case launch.Simulate || hung:
+	case run.Elsewhere != nil && (needsDevices || run.Unseen != ""):
+		return doc.afterRunElsewhere(afterwards(), shell, s)
+	case run.Elsewhere == nil && (needsDevices || launch.Describe):
+		return doc.afterRun(afterwards(), target, request, run)
+	}
+	return s.conclude()
 }
 
 // environmentOf is that of the process which a diagnosis is about, or nil if none turned to OpenCL.
@@ -140,9 +146,11 @@ func environmentOf(run *facts.Run) map[string]string {
 	return nil
 }
 
-// differing names the variables that a process had with another value than the shell.
+// differing names the variables that a process had with another value than the shell, or lacked.
 func differing(own, shell map[string]string) []string {
-	return checks.Filter(slices.Sorted(maps.Keys(own)), func(name string) bool { return own[name] != shell[name] })
+	either := maps.Clone(shell)
+	maps.Copy(either, own)
+	return checks.Filter(slices.Sorted(maps.Keys(either)), func(name string) bool { return own[name] != shell[name] })
 }
 
 // asProgramHadIt is the target with a process's own values for the variables that match the patterns.

@@ -110,7 +110,8 @@ func (r *round) program() {
 		}
 	case run.Withheld || run.Refused > 0 || slices.ContainsFunc(failures, facts.Failure.Hung):
 		r.having(checks.NeedsHardware) // no driver may be loaded now
-	case len(failures) == 0 && program.Declined(r.Machine):
+	case program.Unchecked(r.Machine):
+	case len(failures) == 0 && (program.Declined(r.Machine) || (run.Unseen != "" && run.Elsewhere != nil)):
 		r.machineFaults(checks.Warning)
 	case len(failures) == 0:
 		if run.Library == "" && run.ExitStatus != 0 {

@@ -17,9 +17,11 @@ func explainUnopened(m *checks.Machine) (f checks.Finding, failed bool) {
 	}
 	f = unopened.Found("the program could not open %s", tried[0].Name).At(checks.Program.Whole()).Known(checks.Unexplained)
 	unversioned := slices.ContainsFunc(tried, func(u facts.Unopened) bool { return u.Name == "libOpenCL.so" })
-	if link := general.DevelopmentLink(m); unversioned && link != nil {
+	switch link := general.DevelopmentLink(m); {
+	case Unchecked(m):
+	case unversioned && link != nil:
 		f = link[0].Titled("the program opens libOpenCL.so, and only libOpenCL.so.1 is installed").As(checks.Error)
-	} else if m.Loader.Path != "" {
+	case m.Loader.Path != "":
 		f = f.Seen("other programs get " + m.Loader.Path)
 	}
 	if m.Run.ExitStatus == 0 {

@@ -29,7 +29,7 @@ var runCheck = &checks.Check{
 	Rules: slices.Concat(buildRules, []*checks.Rule{
 		launchSize, launchArguments, launchLocalMemory,
 		noDevice, bufferSize, lateError, crashed, hung, forked, callFailed, unseen, withheld,
-		handled, noKernel, onProcessor, unopened,
+		handled, noKernel, onProcessor, unopened, unchecked,
 	}),
 	Borrows: true, // the vendors' InSource rules, and general.Interposed
 	Run:     explainRun,

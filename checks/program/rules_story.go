@@ -34,3 +34,11 @@ var unopened = Rules.Add(checks.Rule{
 	Why:     "It opens OpenCL at run time, by a name or a path that leads to no library here.",
 	Advice:  "If the program has a setting for its OpenCL library, make that libOpenCL.so.1.",
 })
+
+var unchecked = Rules.Add(checks.Rule{
+	ID: "program.elsewhere", Severity: checks.Info,
+	Summary: "the program ran as another user or in a sandbox, which was not checked",
+	Why: "This shell's drivers and devices say nothing of that position, " +
+		"and what the program loaded there is not loaded here, where it could have more rights.",
+	Advice: "While the program runs, check from where it stands with cldoctor check --pid.",
+})

@@ -18,23 +18,26 @@ func explainRun(m *checks.Machine) (found []checks.Finding) {
 	case run.Refused > 0:
 		return explainVeto(m, "cldoctor refused the program's launches; --force lets them through")
 	case run.Unseen != "":
-		return []checks.Finding{unseen.Found("the OpenCL calls of %s could not be seen", run.Program).Seen(run.Unseen)}
+		return []checks.Finding{explainUnseen(m)}
 	}
 	found = explainEnd(m)
 	if Declined(m) {
 		if f, failed := explainUnopened(m); failed {
-			return append(found, f)
-		}
-		if found == nil || m.Run.Launches > 0 {
+			found = append(found, f)
+		} else if found == nil || m.Run.Launches > 0 {
 			found = append(found, explainDecline(m))
 		}
+	}
+	if Unchecked(m) && found != nil {
+		found = append(found, withWayThere(m, unchecked.Finding()))
 	}
 	return append(found, explainSurvived(m)...)
 }
 
 // explainEnd explains the first of the failures that ended a program. The later ones fold under it.
 func explainEnd(m *checks.Machine) (found []checks.Finding) {
-	for i, failure := range Failures(m.Run) {
+	failures := Failures(m.Run)
+	for i, failure := range failures {
 		d, _ := checks.First(m.Listed(), func(d facts.Device) bool { return RanOn(failure, d) })
 		f := explainFailure(m, failure, d)
 		switch {
@@ -45,7 +48,7 @@ func explainEnd(m *checks.Machine) (found []checks.Finding) {
 		default:
 			f = placeFirst(f, failure, d)
 		}
-		if !endedProcess(m.Run, failure) {
+		if !slices.ContainsFunc(failures, func(f facts.Failure) bool { return endedProcess(m.Run, f) }) {
 			f = f.As(checks.Warning)
 			if i == 0 {
 				f = f.Seen("the program went on without OpenCL: no kernel ran")

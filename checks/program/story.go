@@ -88,7 +88,7 @@ func explainDecline(m *checks.Machine) checks.Finding {
 	for _, met := range passedOver {
 		f = f.Seen(whyPassedOver(m, met)...)
 	}
-	if len(passedOver) == 0 {
+	if len(passedOver) == 0 && !Unchecked(m) {
 		f = f.Seen(checks.Map(wantedHardware(m), func(name string) string { return name + " has no device" })...)
 	}
 	return f.At(checks.Program.Whole()).Known(checks.Unexplained)

@@ -28,6 +28,8 @@ type Run struct {
 	// Failures holds the first few for each function, and each process's last, in order of time.
 	Failures []Failure `json:"failures,omitempty"`
 
+	// Elsewhere is nil if it had the shell's rights and files.
+	Elsewhere *Elsewhere `json:"elsewhere,omitempty"`
 	// Story is nil in a report from before it was recorded.
 	Story *Story `json:"story,omitempty"`
 

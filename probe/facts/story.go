@@ -126,3 +126,18 @@ type Sequel struct {
 	// ExitStatus is the process's own if that was seen, or else the program's.
 	ExitStatus int `json:"exit_status"`
 }
+
+// Elsewhere is what is known of a program's position, where that is not the shell's. What the
+// program loaded there must not be loaded in the shell, which can have more rights.
+type Elsewhere struct {
+	// Launcher names the command that took it there, if that is known.
+	Launcher string `json:"launcher,omitempty"`
+	// User is set if it was seen to be another one.
+	User    string `json:"user,omitempty"`
+	Sandbox bool   `json:"sandbox,omitempty"`
+	Flatpak string `json:"flatpak,omitempty"`
+	// Unchecked is why cldoctor could not go there itself.
+	Unchecked string `json:"unchecked,omitempty"`
+	// Route is the words that start any program there, if they are known. They never go into a report.
+	Route []string `json:"-"`
+}

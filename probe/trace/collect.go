@@ -65,9 +65,7 @@ func collect(r *facts.Run, rec record, pid int, hang *facts.Failure, env map[str
 	}
 	slices.SortStableFunc(r.Failures, func(a, b facts.Failure) int { return cmp.Compare(a.Time, b.Time) })
 	numberProcesses(r.Failures)
-	if len(rec.files(".mark")) == 0 {
-		r.Unseen = whyUnseen(r.Program)
-	}
+	collectPosition(r, rec, append([]string{r.Program}, r.Arguments...))
 }
 
 // numberProcesses replaces process IDs with 1, 2 and so on, so that two runs give the same report.
@@ -96,8 +94,8 @@ func Privileged(path string) bool {
 	return setsID || hasCapabilities
 }
 
-// whyUnseen explains why the recording library was never loaded into a program.
-func whyUnseen(program string) string {
+// whyUnreachable says why the recording library cannot be loaded into a program, or is "".
+func whyUnreachable(program string) string {
 	program = Locate(program)
 	ours, _ := library.ArchOf("", process.Self())
 	theirs, defect := library.ArchOf("", program)
@@ -109,5 +107,5 @@ func whyUnseen(program string) string {
 	case defect == "" && library.Interpreter(host.Root(""), program) == "":
 		return "it is linked statically"
 	}
-	return "it ended before its libraries were loaded, or it runs in a sandbox"
+	return ""
 }

@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"bytes"
+	"encoding/hex"
 	"errors"
 	"io"
 	"math"
@@ -43,7 +45,7 @@ func (r record) files(suffix string) []string {
 	entries, _ := os.ReadDir(string(r)) // an unreadable record is an empty one
 	var paths []string
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), suffix) {
+		if strings.HasSuffix(entry.Name(), suffix) && entry.Type().IsRegular() {
 			paths = append(paths, filepath.Join(string(r), entry.Name()))
 		}
 	}
@@ -52,17 +54,51 @@ func (r record) files(suffix string) []string {
 
 // publish puts a file into the record whole, for processes of any user to read.
 func (r record) publish(name string, data []byte) error {
-	path := filepath.Join(string(r), name)
-	temporary := path + ".new"
-	return errors.Join(
-		os.WriteFile(temporary, data, 0o600),
-		os.Chmod(temporary, 0o644),
-		os.Rename(temporary, path),
-	)
+	file, err := os.CreateTemp(string(r), "*.new")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Chmod(0o644), file.Close(), os.Rename(file.Name(), filepath.Join(string(r), name)))
+}
+
+// newRecord makes the record's folder inside a scratch folder. Only root's program can go on as another
+// user, who must then be able to write there. The name keeps out all others, who cannot list scratch.
+func newRecord(scratch string) (record, error) {
+	var secret [16]byte
+	if os.Geteuid() != 0 {
+		return record(scratch), nil
+	}
+	random, err := os.Open("/dev/urandom")
+	if err == nil {
+		defer random.Close()
+		_, err = io.ReadFull(random, secret[:])
+	}
+	if err != nil {
+		return record(scratch), nil //nolint:nilerr // only another user's calls go unseen
+	}
+	folder := filepath.Join(scratch, hex.EncodeToString(secret[:]))
+	return record(folder), errors.Join(os.Mkdir(folder, 0o700), os.Chmod(folder, os.ModeSticky|0o733))
+}
+
+// open opens a file of a record, where another user can have put a link or a FIFO.
+func open(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+}
+
+func read(path string) []byte {
+	const most = 256 << 20
+	file, err := open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, most)) // what cannot be read is not there
+	return data
 }
 
 func readState(path string) (s state, ok bool) {
-	file, err := os.Open(path)
+	file, err := open(path)
 	if err != nil {
 		return s, false
 	}
@@ -74,7 +110,7 @@ func readState(path string) (s state, ok bool) {
 
 // stillRunning reports whether the process that wrote a state file still holds its lock.
 func stillRunning(path string) bool {
-	file, err := os.Open(path)
+	file, err := open(path)
 	if err != nil {
 		return false
 	}
@@ -103,6 +139,7 @@ func environmentOf(path string) map[string]string {
 	for name := range all {
 		env[name] = all.text(name)
 	}
+	delete(env, "")
 	shim := filepath.Join(filepath.Dir(path), shimName)
 	env["LD_PRELOAD"] = strings.Trim(strings.Replace(env["LD_PRELOAD"], shim, "", 1), " :")
 	if env["LD_PRELOAD"] == "" {
@@ -179,7 +216,7 @@ func (f fields) numbers(key string) []uint64 {
 }
 
 func readFields(path string) fields {
-	data, _ := os.ReadFile(path)
+	data := bytes.TrimRight(read(path), "\x00")
 	f := fields{}
 	for field := range strings.SplitSeq(strings.ToValidUTF8(string(data), "\uFFFD"), "\x00") {
 		key, value, _ := strings.Cut(field, "=")

@@ -30,13 +30,17 @@ const (
 // Start runs a program with this process's input, output and signals, and
 // returns when it has ended.
 func Start(options probe.ProgramRun, base map[string]string) (*facts.Run, error) {
-	rec := record(worker.NewSharedScratch())
-	if rec == "" {
+	scratch := worker.NewSharedScratch()
+	if scratch == "" {
 		return nil, errors.New("there is no folder for the record of the calls: set TMPDIR to a writable one")
 	}
 	guard := newGuard(options.Forbidden, base)
 	run := &facts.Run{Program: options.Command[0], Arguments: options.Command[1:]}
-	env, err := rec.prepare(options, base, guard)
+	rec, err := newRecord(scratch)
+	var env map[string]string
+	if err == nil {
+		env, err = rec.prepare(options, base, guard)
+	}
 	if err == nil && options.Simulator != "" {
 		var finish func() *facts.Simulation
 		finish, err = simulate(env, string(rec))
@@ -53,13 +57,14 @@ func Start(options probe.ProgramRun, base map[string]string) (*facts.Run, error)
 		program, err = process.Start(process.Spec{
 			Command: options.Command,
 			Env:     process.Environment(base, env, nil),
-			Folder:  string(rec),
+			Folder:  scratch,
 		})
 	}
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(string(rec)))
+		return nil, errors.Join(err, os.RemoveAll(scratch))
 	}
 	defer program.Release()
+	defer os.RemoveAll(string(rec)) // unlike the keeper's removal, this is safe against a user who swaps folders for links
 	defer guard.stop(rec)
 
 	hang, timedOut := await(program, rec, signals, guard, options.Timeout)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -29,7 +28,7 @@ type subject struct {
 
 // readSubjects reads those that follow a state in its file.
 func readSubjects(path string, s *state) (subjects []subject) {
-	file, err := os.Open(path)
+	file, err := open(path)
 	if err != nil {
 		return nil
 	}

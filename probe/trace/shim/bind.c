@@ -37,7 +37,9 @@ const char *library_path(void) { return path; }
 
 void *sibling(const char *name) { return library ? real_dlsym()(library, name) : NULL; }
 
-static void *global(const struct function *function) { return real_dlsym()(RTLD_NEXT, function->name); }
+void *next_function(const char *name) { return real_dlsym()(RTLD_NEXT, name); }
+
+static void *global(const struct function *function) { return next_function(function->name); }
 
 int is_interposed(const struct function *function)
 {
@@ -136,7 +138,7 @@ EXPORT void *dlopen(const char *name, int flags)
 {
 	static void *(*real)(const char *, int);
 	if (!real)
-		real = real_dlsym()(RTLD_NEXT, "dlopen");
+		real = next_function("dlopen");
 	if (name && !(flags & RTLD_NOLOAD) && !inside_call() && strncmp(basename(name), "libOpenCL.", 10) == 0)
 		note_attempt(name);
 	return real(name, flags);
@@ -148,7 +150,7 @@ static __attribute__((noinline)) void *wrap(struct function *function, void *sco
 	void *found = real_dlsym()(scope, function->name);
 	if (foreign)
 		return found;
-	if (found == function->wrapper || (found && getenv("CLDOCTOR_SIMULATE")))
+	if (found == function->wrapper || (found && getenv("CLDOCTOR_SIMULATE") && global(function)))
 		found = global(function);
 	if (!found)
 		return NULL;

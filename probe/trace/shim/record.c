@@ -8,8 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -69,12 +71,14 @@ static void record_exit(int status, void *unused)
 __attribute__((constructor)) static void start(void)
 {
 	const char *folder = getenv("CLDOCTOR_TRACE");
-	if (!folder || strlen(folder) > sizeof stem - 64)
+	if (!folder || strlen(folder) > sizeof stem - NAME_MAX)
 		return;
 	int saved = errno;
 	folder_length = strlen(strcpy(stem, folder));
 	catch_crashes(strcat(stem, "/"));
-	strcat(stem, "loaded"); /* tells "made no call" from "could not be seen" */
+	/* It tells "made no call" from "could not be seen". */
+	const char *program = (const char *)getauxval(AT_EXECFN) ?: "", *slash = strrchr(program, '/');
+	snprintf(stem + strlen(stem), NAME_MAX - 16, "loaded-%s", slash ? slash + 1 : program);
 	int marker = create("mark", 0);
 	if (marker >= 0)
 		close(marker);
@@ -82,6 +86,7 @@ __attribute__((constructor)) static void start(void)
 #ifdef __GLIBC__
 	on_exit(record_exit, NULL);
 #endif
+	start_following(folder);
 	correct_slots();
 	errno = saved;
 }
@@ -134,12 +139,33 @@ void *map_new(int file, size_t size)
 	return mapped == MAP_FAILED ? NULL : mapped;
 }
 
+/* Enough to tell whether the process has other files or groups than cldoctor. */
+static void save_position(void)
+{
+	char namespace[64] = "";
+	struct stat root = {0};
+	int count = getgroups(0, NULL);
+	gid_t *groups = calloc(count + 1, sizeof *groups);
+	FILE *file = groups ? fdopen(create("position", 0), "w") : NULL;
+	if (file) {
+		if (readlink("/proc/self/ns/mnt", namespace, sizeof namespace - 1) < 0)
+			namespace[0] = 0;
+		stat("/", &root);
+		fprintf(file, "files=%s%cfiles=%llu%cgroup=%u%c", namespace, 0, (unsigned long long)root.st_ino, 0, getegid(), 0);
+		for (int i = getgroups(count, groups); i-- > 0;)
+			fprintf(file, "group=%u%c", groups[i], 0);
+		fclose(file);
+	}
+	free(groups);
+}
+
 /* Needs the lock. */
 static void introduce(void)
 {
 	if (!is_named)
 		sprintf(stem + folder_length, "/%d-%llu", (int)getpid(), (unsigned long long)now());
 	is_named = 1;
+	save_position();
 	save_environment();
 }
 
@@ -155,7 +181,7 @@ void note(const char *key, const char *text)
 		if (!is_named)
 			introduce();
 		snprintf(path, sizeof path, "%s.0.notes", stem);
-		int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+		int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
 		if (file >= 0) {
 			dprintf(file, "%s=%s%c", key, text, 0);
 			close(file);

@@ -5,6 +5,7 @@
  * the wrappers in the program's way. The other files each keep one thing.
  * It is built with the handler of probe/crash, which records where the program crashes. */
 #define _GNU_SOURCE
+#define _FILE_OFFSET_BITS 64 /* or a 32-bit stat fails on a large inode number */
 #include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -130,6 +131,7 @@ void count_launch(handle queue);
 
 /* bind.c */
 void *find_real(const char *name, void *caller);
+void *next_function(const char *name);
 void *sibling(const char *name);
 const char *library_path(void);
 int is_interposed(const struct function *);
@@ -137,6 +139,9 @@ void *function_for(const struct function *, const char *object);
 int claim(struct function *, void *real);
 void note_unseen(void *function);
 void *wrap_extension(const char *name, void *real);
+
+/* follow.c */
+void start_following(const char *folder);
 
 /* slots.c */
 void correct_slots(void);
