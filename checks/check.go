@@ -71,7 +71,7 @@ func (m *Machine) Apply(check *Check) (found []Finding, err error) {
 			return nil, fmt.Errorf("it reports %s, which is not among its Rules", f.ID)
 		}
 		found[i] = m.withPremise(f)
-		found[i].Remedy = m.spell(found[i].Remedy)
+		found[i].Remedy = m.spell(m.placed(found[i]))
 	}
 	return found, nil
 }

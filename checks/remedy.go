@@ -75,7 +75,7 @@ func (m *Machine) spell(r Remedy) Remedy {
 		}
 	})
 	for i, command := range r.Script {
-		if m.Host.Root && !m.Host.Sudo {
+		if m.typedByRoot() {
 			r.Script[i] = command.WithoutSudo()
 		}
 		r.Commands = append(r.Commands, r.Script[i].String())

@@ -105,6 +105,10 @@ type Support struct {
 	Nodes []string
 	// PassWith is the container option that brings them, where --device does not do.
 	PassWith string
+	// NodeMaker is the command with which root creates those that the driver makes on first use.
+	NodeMaker string
+	// Extension is the one that brings its driver into a Flatpak, if the runtime does not.
+	Extension string
 	// Advice and Install say how to get a driver.
 	Advice  string
 	Install Packages

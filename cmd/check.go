@@ -10,6 +10,7 @@ import (
 	"cldoctor/checks"
 	"cldoctor/checks/require"
 	"cldoctor/probe"
+	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
 	"cldoctor/probe/local"
 	"cldoctor/probe/xclbin"
@@ -18,6 +19,7 @@ import (
 func checkCommand() *cobra.Command {
 	var d diagnosis
 	var sysroot, binaryPath string
+	var place facts.Place
 	command := &cobra.Command{
 		Use:   "check",
 		Short: "Diagnose this machine",
@@ -31,6 +33,7 @@ The terms of --require, which one working device must meet together:
   cldoctor check -o report.json -o report.md
   cldoctor check --require type=gpu --require memory=2GiB --fail-on warning
   cldoctor check --quick --device 0:0
+  sudo cldoctor check --unit jellyfin
   cldoctor check --sysroot /mnt/sdcard`,
 		Args: operands(),
 	}
@@ -43,10 +46,19 @@ The terms of --require, which one working device must meet together:
 	flags.BoolVar(&d.request.Quick, "quick", false, "skip the probes of single features")
 	flags.StringVar(&sysroot, "sysroot", "", "check the root file system at `DIR`, running nothing")
 	flags.StringVar(&binaryPath, "xclbin", "", "also hold the xclbin `FILE` against the cards")
+	addPlaceFlags(command, &place)
+	command.MarkFlagsMutuallyExclusive("user", "pid", "unit", "flatpak", "sysroot")
 
 	command.RunE = func(*cobra.Command, []string) (err error) {
 		if err := checkRequire(command, d.request); err != nil {
 			return err
+		}
+		if place.Kind != "" {
+			if binaryPath != "" {
+				return fmt.Errorf("--xclbin cannot go with --%s", place.Kind)
+			}
+			result, err := d.doctor().CheckFrom(interruptible(), local.Shell(), place, d.request)
+			return d.finish(result, enteringError(place, err))
 		}
 		var target probe.Target = local.Shell()
 		if flags.Changed("sysroot") {

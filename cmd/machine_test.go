@@ -25,6 +25,8 @@ type machine struct {
 	user *syscall.Credential
 	// ulimit holds that command's options for the user, if any.
 	ulimit string
+	// init is the ID of its first process, once it is booted.
+	init string
 	// compared is set once two runs on it have been found equal.
 	compared bool
 }
@@ -162,6 +164,10 @@ func (m *machine) run(user *syscall.Credential, words ...string) (result, error)
 	cmd := exec.Command("/usr/bin/env", words...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = "/work", &stdout, &stderr, time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Chroot: m.root, Credential: user, Setsid: true}
+	if m.init != "" {
+		cmd.Args, cmd.Dir = slices.Concat(cmd.Args[:1], m.entering(user), words), "/"
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	}
 	for name, value := range m.env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}

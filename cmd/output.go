@@ -153,6 +153,7 @@ func save(d document, path string) error {
 func (o *output) publish(r *report.Report, id host.Identity) error {
 	shown, saved := r, r
 	if !o.noRedact {
+		id = withPosition(id, r)
 		rules := diagnose.Doctor{Vendors: vendors.All}.Rules()
 		redacted := redact.Report(r, id, rules)
 		shown = redact.Runnable(redacted, r, id, rules)

@@ -72,7 +72,7 @@ Exit status: 0 fine, 1 findings, 2 wrong usage or unreadable input.`,
 	})
 	root.AddCommand(
 		checkCommand(), devicesCommand(), buildCommand(), xclbinCommand(),
-		runCommand(), explainCommand(), reportCommand(), diffCommand(),
+		runCommand(), explainCommand(), reportCommand(), diffCommand(), visitCommand(),
 	)
 	return root
 }

@@ -35,6 +35,8 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"pci":        script.pci,
 		"node":       script.node,
 		"kernel-log": script.kernelLog,
+		"boot":       script.boot,
+		"start":      script.start,
 		"login":      script.login,
 		"export":     script.export,
 		"unset":      script.unset,

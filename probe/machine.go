@@ -41,6 +41,8 @@ type live struct {
 	kernelLog func() []string
 
 	driversLoaded bool
+	// presentBefore is the nodes and modules from before that, until Appeared has compared them.
+	presentBefore []string
 }
 
 // Plan says what to look at and what to try.
@@ -97,6 +99,9 @@ func (m *Machine) Forbid(vetoes []facts.Veto) {
 
 // BeforeLoading says that drivers are about to run, so that the kernel log is read again afterwards.
 func (m *Machine) BeforeLoading() {
+	if !m.live.driversLoaded {
+		m.live.presentBefore = append([]string{}, nodesAndModules(m.live.root)...)
+	}
 	m.live.driversLoaded = true
 	m.live.kernelLog = sync.OnceValue(m.live.running.KernelLog)
 }
@@ -114,7 +119,7 @@ func archOf(root host.Root) (library.Arch, error) {
 	programs := []string{"/bin/sh", "/usr/bin/env", "/bin/busybox", "/sbin/init"}
 	if root == "" {
 		self, _ := os.Executable()
-		programs = []string{self, os.Args[0], "/bin/sh"}
+		programs = []string{"/proc/self/exe", self, os.Args[0], "/bin/sh"}
 	} else {
 		for _, pattern := range []string{"/lib*/ld-*", "/usr/lib*/ld-*", "/usr/lib*/lib*.so*", "/usr/lib/*/lib*.so*"} {
 			programs = append(programs, root.Glob(pattern)...)

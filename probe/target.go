@@ -3,6 +3,7 @@ package probe
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"cldoctor/probe/battery"
@@ -47,6 +48,8 @@ type Running interface {
 	Simulator() string
 	// Run runs a person's program, and records its OpenCL calls.
 	Run(ProgramRun) (*facts.Run, error)
+	// Enter starts a second cldoctor in an application's position. Closing the connection says why that failed, if it did.
+	Enter(context.Context, facts.Place) (*facts.Position, io.ReadWriteCloser, error)
 }
 
 // Tree is a root file system that is not running.

@@ -40,6 +40,7 @@ func (r *Report) setupFacts() summary {
 		"kernel":        h.Kernel,
 		"architecture":  h.Arch,
 		"container":     h.Container,
+		"position":      r.Whom(),
 		"as root":       fmt.Sprint(h.Root),
 		"loader":        r.Loader.Real,
 		"loader family": string(r.Loader.Family),

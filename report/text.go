@@ -73,6 +73,9 @@ func (r *Report) machine() string {
 		const note = "paths are as on its own machine, and commands act on the tree from here"
 		parts = []string{"The tree " + h.Sysroot, h.OS, h.Arch, note}
 	}
+	if r.Position != nil {
+		parts = append(parts, "for "+r.Whom())
+	}
 	if h.Container != "" {
 		parts = append(parts, "in "+h.Container)
 	}

@@ -27,7 +27,7 @@ var bystanders = map[string]func(*Fake){
 func (c Case) withBystanders(t *testing.T, vendors []*checks.Vendor, alone *checks.Result) {
 	plain := c.Request.Command == "" && c.Request.Only == nil && c.Request.Skip == nil && c.Request.Device == ""
 	readsSystemFolder := alone.Loader.Path != "" && alone.Loader.Reads == icd.SystemFolder
-	if c.Alone != "" || !plain || c.Tree || !readsSystemFolder {
+	if c.Alone != "" || !plain || c.Tree || c.From != "" || !readsSystemFolder {
 		return
 	}
 	// With no other cause in sight, a driver that is gone may well be why there is no device.

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"cldoctor/checks"
 	"cldoctor/probe"
 	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
@@ -35,12 +36,18 @@ type Fake struct {
 	// Program is what running a person's program comes to.
 	Program facts.Run
 
+	// There builds an application's position on a new fake, and says what it is.
+	There func(there *Fake, place facts.Place) facts.Position
+	// LaunchesThere is Launches for all of those.
+	LaunchesThere map[string]int
+
 	// Loads counts the workers that loaded each driver's file, and Launches those that ran kernels on it.
 	Loads, Launches map[string]int
 
 	t       testing.TB
 	root    string
 	drivers map[string]Driver
+	vendors []*checks.Vendor
 }
 
 // Loader is the path of the fake's libOpenCL.
@@ -53,7 +60,7 @@ func New(t testing.TB) *Fake {
 		Env:    map[string]string{"HOME": "/home/alice", "PATH": "/usr/bin"},
 		System: host.System{Kernel: "6.1.0", Machine: "x86_64", User: "alice"},
 		Nodes:  map[string]host.Node{}, WorkFolders: map[string]host.WorkFolder{},
-		Loads: map[string]int{}, Launches: map[string]int{},
+		Loads: map[string]int{}, Launches: map[string]int{}, LaunchesThere: map[string]int{},
 		t: t, root: root, drivers: map[string]Driver{},
 	}
 	f.must(err)

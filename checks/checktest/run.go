@@ -33,6 +33,8 @@ type Case struct {
 	Tree    bool
 	Source  *facts.Source
 	Xclbin  *xclbin.File
+	// From checks from the position that the fake's There builds.
+	From facts.PlaceKind
 	// Alone says why no bystander can be unrelated to this fault.
 	Alone string
 }
@@ -74,6 +76,7 @@ func reverse(vendors []*checks.Vendor) {
 
 func (c Case) diagnose(t *testing.T, vendors []*checks.Vendor, more func(*Fake)) (*Fake, *checks.Result) {
 	fake := New(t)
+	fake.vendors = vendors
 	c.Build(fake)
 	more(fake)
 	request, doctor := c.Request, diagnose.Doctor{Vendors: vendors}
@@ -92,6 +95,10 @@ func (c Case) diagnose(t *testing.T, vendors []*checks.Vendor, more func(*Fake))
 		launch := diagnose.Launch{Command: []string{"app"}, Simulate: fake.Program.Simulation != nil}
 		result, err = doctor.Run(fake, request, launch, context.Background)
 	default:
+		if c.From != "" {
+			result, err = doctor.CheckFrom(t.Context(), fake, facts.Place{Kind: c.From}, request)
+			break
+		}
 		var target probe.Target = fake
 		if c.Tree {
 			target = probe.Tree(fake.Files())

@@ -13,6 +13,7 @@ import (
 	"cldoctor/checks/general"
 	"cldoctor/checks/inquiry"
 	"cldoctor/checks/logs"
+	"cldoctor/checks/position"
 	"cldoctor/checks/program"
 	"cldoctor/checks/require"
 	"cldoctor/probe"
@@ -36,7 +37,7 @@ func (doc Doctor) Rules() []*checks.Rule {
 	for _, vendor := range doc.Vendors {
 		all = append(all, *vendor.Rules...)
 	}
-	return slices.Concat(all, general.Rules, inquiry.Rules, require.Rules, program.Rules, logs.Rules, rules)
+	return slices.Concat(all, general.Rules, position.Rules, inquiry.Rules, require.Rules, program.Rules, logs.Rules, rules)
 }
 
 // variables are patterns for those that every report records.

@@ -68,6 +68,9 @@ func (j judge) result(m *checks.Machine) *checks.Result {
 		result.Skipped = append(result.Skipped,
 			"nothing in a tree is run: hardware, kernel drivers, device nodes, variables and kernels were not checked")
 	}
+	if m.Position != nil {
+		result.Skipped = append(result.Skipped, m.Position.LeftOut...)
+	}
 	if m.Unjudged > 0 {
 		result.Skipped = append(result.Skipped,
 			"this report lacks the facts for "+checks.Count(m.Unjudged, "question")+" of today's checks")

@@ -6,6 +6,7 @@ import (
 	"cldoctor/checks"
 	"cldoctor/checks/general"
 	"cldoctor/checks/inquiry"
+	"cldoctor/checks/position"
 	"cldoctor/checks/program"
 	"cldoctor/checks/require"
 	"cldoctor/probe/facts"
@@ -48,6 +49,7 @@ func (r *round) having(stages ...checks.Need) {
 	}
 	r.Vendor = nil
 	runAll(general.Checks)
+	runAll(position.Checks)
 	runAll(program.Checks)
 }
 

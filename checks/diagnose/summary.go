@@ -7,6 +7,7 @@ import (
 
 	"cldoctor/checks"
 	"cldoctor/checks/general"
+	"cldoctor/checks/position"
 	"cldoctor/checks/program"
 	"cldoctor/checks/require"
 	"cldoctor/probe/facts"
@@ -66,21 +67,33 @@ func machineSummary(
 	if working > 0 && m.Host.Root {
 		ran += " as root"
 	}
+	here := "here"
+	if m.Position != nil {
+		here = "for " + m.Whom()
+	}
 	switch {
 	case working > 0 && errors == 1 && findings[0].ID == require.UnmetID:
-		lead = "OpenCL works here, but not as required"
+		lead = "OpenCL works " + here + ", but not as required"
 	case having(checks.WorksWithFaults) > 0 && having(checks.Fails) == 0:
-		lead = "OpenCL works here, with faults"
+		lead = "OpenCL works " + here + ", with faults"
 	case working > 0 && errors > 0:
-		lead = "OpenCL works only in part here"
+		lead = "OpenCL works only in part " + here
 	case working > 0:
-		lead = "OpenCL works here"
+		lead = "OpenCL works " + here
 	case errors > 0 && !findings[0].Is(noMatch) && !findings[0].Is(nothingRan) && !general.IsLimit(findings[0]):
-		lead = "OpenCL does not work here"
+		lead = "OpenCL does not work " + here
 	default:
-		return "OpenCL is untested here", nil
+		return "OpenCL is untested " + here, nil
 	}
-	return lead, []string{ran}
+	figures = append([]string{ran}, position.Provisos(findings)...)
+	switch {
+	case m.Position == nil || !m.Position.Shell.Tested:
+	case len(m.Position.Shell.Gains) > 0:
+		figures = append(figures, fmt.Sprint(len(m.Position.Shell.Gains), " more in this shell"))
+	case working == 0:
+		figures = append(figures, "none in this shell either")
+	}
+	return lead, figures
 }
 
 func runSummary(run *facts.Run) string {

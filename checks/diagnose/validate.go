@@ -10,6 +10,7 @@ import (
 
 	"cldoctor/checks"
 	"cldoctor/checks/general"
+	"cldoctor/checks/position"
 	"cldoctor/checks/program"
 )
 
@@ -24,6 +25,7 @@ func (doc Doctor) Validate() error {
 	}
 	own := slices.Concat(general.Checks, []*checks.Check{general.Limits, general.EmptyList})
 	v.checks("the general checks", own, general.Rules)
+	v.checks("the checks of positions", position.Checks, position.Rules)
 	v.checks("the checks of programs", program.Checks, doc.Rules())
 	for _, rule := range doc.Rules() {
 		v.rule(rule)

@@ -114,7 +114,7 @@ func nodes(m *checks.Machine) []checks.Finding {
 
 // Node says why a node that exists does not open, whatever hardware it is for.
 func Node(m *checks.Machine, path string) (f checks.Finding, closed bool) {
-	rule := nodeFault(m, m.Node(path))
+	rule := nodeFault(m, path, m.Node(path))
 	if rule == nil {
 		return f, false
 	}
@@ -139,16 +139,20 @@ func neededNodes(m *checks.Machine, h host.Hardware) []string {
 // hasFault is false for a node that a saved report did not look at.
 func hasFault(m *checks.Machine, path string, rule *checks.Rule) bool {
 	var node host.Node
-	return m.Known(func() { node = m.Node(path) }) && nodeFault(m, node) == rule
+	return m.Known(func() { node = m.Node(path) }) && nodeFault(m, path, node) == rule
 }
 
-func nodeFault(m *checks.Machine, node host.Node) *checks.Rule {
+func nodeFault(m *checks.Machine, path string, node host.Node) *checks.Rule {
+	keptOut := m.Host.Container != ""
+	if m.Position != nil && m.Position.Shell.Tested {
+		keptOut = m.Position.Shell.Nodes[path].Mode != "" && !slices.Contains(m.Position.Shell.Created, path)
+	}
 	exists := node.Mode != ""
 	modeAllows := m.Host.Root || node.AllMayUse || (node.GroupMayUse && node.InProcess)
 	switch {
 	case node.Error == "":
 		return nil
-	case !exists && node.Error == host.NotFound && m.Host.Container != "":
+	case !exists && node.Error == host.NotFound && keptOut:
 		return nodeNotPassed
 	case node.Error != host.Denied && node.Error != host.NotPermitted:
 		return nodeMissing
@@ -177,23 +181,73 @@ func nodeRemedy(m *checks.Machine, f checks.Finding, paths []string, hardware []
 	const start = "Start the container with: "
 	blocked := checks.Map(paths, m.Node)
 	groups := distinct(checks.Map(blocked, groupOf))
+	keptOut := f.Is(nodeNotPassed) || f.Is(nodeForbidden)
 	switch {
-	case f.Is(nodeNotPassed) && m.Host.Container == "flatpak":
-		return f.Fix("Start the application with --device=all. The node must exist on the host before the sandbox starts.")
+	case m.Unit() != "" && (keptOut || f.Is(nodeGroup) || f.Is(nodeLogin)):
+		return forUnit(m, f, paths, groups)
+	case f.Is(nodeNotPassed) && m.InFlatpak():
+		return forFlatpak(m, f, paths)
+	case keptOut && m.Position != nil && m.Position.Snap != "":
+		return f.Fix("Connect the snap to the GPU.", checks.Manual("sudo snap connect %s", m.Position.Snap+":opengl"))
+	case f.Is(nodeNotPassed) && m.Host.Container == "sandbox":
+		options := checks.Map(paths, func(path string) string { return "--dev-bind " + path + " " + path })
+		return f.Fix("Bring the node into the sandbox. For bubblewrap that is: " + strings.Join(options, " "))
 	case f.Is(nodeNotPassed):
 		return f.Fix(start + strings.Join(deviceOptions(m, paths, hardware), " "))
+	case f.Is(nodeGroup) && (m.InFlatpak() || m.Host.Container == "sandbox"): // these have the groups of the login
+		return f.Fix("On the host, join the node's group, then log out and in again. ls -l shows the group there.")
 	case f.Is(nodeGroup) && m.Host.Container != "":
 		options := checks.Map(blocked, func(node host.Node) string { return fmt.Sprint("--group-add ", node.GID) })
 		return f.Fix(start + strings.Join(distinct(options), " "))
 	case f.Is(nodeGroup):
 		return f.FixBy(checks.JoinGroups(groups))
-	case f.Is(nodeLogin):
+	case f.Is(nodeLogin) && m.Position == nil:
 		return f.Advise("For this shell alone:").FixBy(checks.Manual("newgrp %s", groups[0]))
 	case f.Is(nodeRootOnly):
 		reload := checks.Manual("sudo udevadm control --reload && sudo udevadm trigger")
 		return f.FixBy(checks.Map(paths, udevRule)...).AlsoBy(reload, checks.JoinGroups{"video"})
 	}
 	return f
+}
+
+// forUnit is the drop-in that gives a service the nodes.
+func forUnit(m *checks.Machine, f checks.Finding, paths, groups []string) checks.Finding {
+	// ProtectClock= brings a list of allowed devices with it.
+	policy := checks.Filter(m.Position.Settings, func(setting string) bool {
+		return strings.HasPrefix(setting, "Device") || strings.HasPrefix(setting, "ProtectClock=")
+	})
+	dropIn := checks.DropIn{Unit: m.Unit()}
+	switch {
+	case f.Is(nodeLogin):
+		return f.Fix("Restart the service.", checks.Manual("sudo systemctl restart %s", m.Unit()))
+	case f.Is(nodeGroup):
+		return f.Fix("Give the service the node's group.", checks.JoinGroups(groups))
+	case f.Is(nodeNotPassed) && slices.Contains(m.Position.Settings, "PrivateDevices=yes"):
+		f = f.Titled("PrivateDevices= hides %s from %s", checks.Some(paths, 2), m.Unit())
+		dropIn.Settings = []string{"PrivateDevices=no"}
+	case f.Is(nodeNotPassed):
+		f = f.Titled("the mounts of %s hide %s", m.Unit(), checks.Some(paths, 2))
+		dropIn.Settings = []string{"BindPaths=" + strings.Join(paths, " ")}
+	case len(policy) == 0:
+		return f.Seen(checks.Map(m.Position.Settings, checks.Indent)...)
+	}
+	if len(policy) > 0 {
+		f = f.Seen("the unit has " + strings.Join(policy, ", "))
+		for _, path := range paths {
+			dropIn.Settings = append(dropIn.Settings, "DeviceAllow="+path+" rw")
+		}
+	}
+	return f.Fix("Give the service the GPU in a drop-in.", dropIn)
+}
+
+// forFlatpak is the permission that brings the nodes. Which nodes dri has beyond /dev/dri depends on Flatpak's release.
+func forFlatpak(m *checks.Machine, f checks.Finding, paths []string) checks.Finding {
+	option := "--device=dri"
+	if slices.ContainsFunc(paths, func(path string) bool { return !host.Matches(path, "/dev/dri/*", "/dev/nvidia*") }) {
+		option = "--device=all"
+	}
+	return f.Fix("On the host, give the Flatpak the GPU. The node must exist there before the sandbox starts.",
+		checks.Override{ID: m.FlatpakID(), Options: []string{option}})
 }
 
 func udevRule(path string) checks.Action {

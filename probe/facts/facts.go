@@ -29,6 +29,9 @@ type Facts struct {
 	Xclbin *xclbin.File `json:"xclbin,omitempty"`
 	Run    *Run         `json:"run,omitempty"`
 
+	// Position is set if the facts hold for an application's position, and not for the shell.
+	Position *Position `json:"position,omitempty"`
+
 	Lookups Lookups `json:"lookups,omitzero"`
 }
 

@@ -61,6 +61,13 @@ type Lookups struct {
 	Memory map[string]host.Memory `json:"memory,omitempty"`
 	Tools  map[string]string      `json:"tools,omitempty"`
 
+	// Appeared has the nodes and kernel modules that came into being while the drivers ran.
+	Appeared []string `json:"appeared,omitempty"`
+	// DevicesWithout is under a driver's name and the variables that it was listed without, with blanks between them.
+	DevicesWithout map[string]int `json:"devices_without,omitempty"`
+	// Groups has those of the users of services.
+	Groups map[string][]uint32 `json:"groups,omitempty"`
+
 	Nodes       map[string]host.Node       `json:"nodes,omitempty"`
 	WorkFolders map[string]host.WorkFolder `json:"workplaces,omitempty"`
 	Registries  map[string]icd.Registry    `json:"registries,omitempty"`

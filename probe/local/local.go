@@ -3,12 +3,14 @@ package local
 
 import (
 	"context"
+	"io"
 	"os"
 	"strings"
 
 	"cldoctor/probe"
 	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
+	"cldoctor/probe/position"
 	"cldoctor/probe/process"
 	"cldoctor/probe/trace"
 	"cldoctor/probe/worker"
@@ -66,3 +68,7 @@ func (target) Command(word string) (path string, privileged bool) {
 }
 
 func (t target) Run(job probe.ProgramRun) (*facts.Run, error) { return trace.Start(job, t.env) }
+
+func (target) Enter(ctx context.Context, place facts.Place) (*facts.Position, io.ReadWriteCloser, error) {
+	return position.Enter(ctx, place)
+}

@@ -57,10 +57,14 @@ func (e StartError) Unwrap() error { return e.Errno }
 
 // Self is the path of cldoctor's own file.
 func Self() string {
-	if path, err := os.Executable(); err == nil {
-		return path
+	path, err := os.Executable()
+	if err != nil {
+		return os.Args[0] // there is no /proc
 	}
-	return os.Args[0] // there is no /proc
+	if strings.HasPrefix(path, "/memfd:") { // a visitor's file has no path
+		return "/proc/self/exe"
+	}
+	return path
 }
 
 // Environment is base with some variables set and others removed, in the order of cldoctor's own.

@@ -37,7 +37,7 @@ var contents = byKey(map[content]string{
 		processes.nodes manager packaged.state lost_libraries.state act asked debug mode`,
 	path: `
 		path real source library link loaded reads folder nearest sysroot needed_by file program group lookups.namesakes
-		prefix interposed.caller interposed.bound interposed.expected used cut element
+		appeared shell.created prefix interposed.caller interposed.bound interposed.expected used cut element
 		dependencies executable_stack drivers.name entries.name missing.name platforms.driver
 		libraries.read_by libraries.soname
 		change.driver change.also change.only change.loader change.links lookups.resolved installed_libraries.found`,

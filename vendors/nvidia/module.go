@@ -63,6 +63,8 @@ func versions(m *checks.Machine) []checks.Finding {
 	}
 	f := mismatchRule.Found("NVIDIA's kernel module is %s, and its OpenCL library %s", module, library).Seen(file)
 	switch {
+	case m.InFlatpak():
+		f = inFlatpak(m, f)
 	case m.Host.Container != "":
 		f = f.Fix("The library is likely the image's own. Remove the driver's libraries from the image: " +
 			"the container toolkit brings those of the host.")
@@ -110,18 +112,26 @@ func uvm(m *checks.Machine) []checks.Finding {
 	return nil
 }
 
-const modprobeTool = "/usr/bin/nvidia-modprobe"
+const (
+	modprobeTool = "/usr/bin/nvidia-modprobe"
+	nodeMaker    = modprobeTool + " -u -c 0"
+)
 
 var modprobePackages = checks.Packages{checks.Debian: "nvidia-modprobe", checks.Arch: "nvidia-utils"}
 
 // noUVM sees that the tool which the usual remedy takes is here.
 func noUVM(m *checks.Machine) checks.Finding {
 	f := uvmRule.Finding()
+	actions := uvmRule.Actions
+	if m.Unit() != "" {
+		f = f.Fix("Have root load the module and create the node before the service starts.")
+		actions = []checks.Action{checks.DropIn{Unit: m.Unit(), Settings: []string{"ExecStartPre=-+" + nodeMaker}}}
+	}
 	var hasTool bool
 	if m.Known(func() { hasTool = m.Exists(modprobeTool) }) && !hasTool {
-		return f.Seen(modprobeTool + " is not installed").FixBy(checks.Install{modprobePackages}).AlsoBy(uvmRule.Actions...)
+		return f.Seen(modprobeTool + " is not installed").FixBy(checks.Install{modprobePackages}).AlsoBy(actions...)
 	}
-	return f
+	return f.FixBy(actions...)
 }
 
 var suspendRule = rules.Add(checks.Rule{

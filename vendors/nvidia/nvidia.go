@@ -75,14 +75,25 @@ func support(m *checks.Machine, h host.Hardware) checks.Support {
 		return s
 	}
 	return checks.Support{
-		Name:     "NVIDIA GPU",
-		Module:   moduleName,
-		Nodes:    append([]string{controlNode, uvmNode}, cardNodes(m, h)...),
-		PassWith: "--gpus all",
+		Name:      "NVIDIA GPU",
+		Module:    moduleName,
+		Nodes:     append([]string{controlNode, uvmNode}, cardNodes(m, h)...),
+		PassWith:  "--gpus all",
+		NodeMaker: nodeMaker,
+		Extension: extension(m),
 		Advice: "Install the OpenCL part of NVIDIA's driver, in the version of the kernel module. " +
 			"The CUDA toolkit does not contain it.",
 		Install: packages(m),
 	}
+}
+
+// extension is the one that gives Flatpaks the libraries for the loaded module, or "".
+func extension(m *checks.Machine) string {
+	version := moduleVersion(m)
+	if version == "" {
+		return ""
+	}
+	return "org.freedesktop.Platform.GL.nvidia-" + strings.ReplaceAll(version, ".", "-")
 }
 
 func packages(m *checks.Machine) checks.Packages {

@@ -46,6 +46,9 @@ func container(m *checks.Machine) []checks.Finding {
 	if m.Host.Container == "" || !m.Exists(controlNode) || anyDeviceWorks(m) {
 		return nil
 	}
+	if m.InFlatpak() && len(m.OwnHardware()) > 0 { // flatpak.no-driver says it
+		return nil
+	}
 	if len(m.OnDisk(driver)) > 0 || m.Resolve(libraryName) != "" || m.FoundElsewhere(driver) {
 		return nil
 	}
@@ -57,6 +60,21 @@ func container(m *checks.Machine) []checks.Finding {
 		f = f.Seen("libcuda.so.1 is here, so the host lacks the OpenCL library")
 		f = f.Fix("Install the OpenCL part of NVIDIA's driver on the host, and start the container again.")
 	}
+	switch m.Host.Container {
+	case "flatpak":
+		f = inFlatpak(m, f)
+	case "sandbox", "snap":
+		f = f.Fix("Bring the host's " + libraryName + " and its .icd file into the sandbox.")
+	}
 	// Many images bring an nvidia.icd. It only seems stale, and must stay.
 	return []checks.Finding{f.At(m.Own(checks.Library)...).At(m.Own(checks.Registration)...)}
+}
+
+// inFlatpak gives a finding about the libraries the remedy that holds there.
+func inFlatpak(m *checks.Machine, f checks.Finding) checks.Finding {
+	action := checks.Manual("flatpak update")
+	if name := extension(m); name != "" {
+		action = checks.Manual("flatpak install %s", name)
+	}
+	return f.Fix("On the host, install Flatpak's extension for the driver that is running.", checks.OnHost{Action: action})
 }
