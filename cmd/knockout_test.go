@@ -191,7 +191,7 @@ func (s script) variableKnockOuts() (all []knockOut) {
 
 func limitKnockOuts() (all []knockOut) {
 	for _, limit := range []string{
-		"-v 1000000", "-v 400000", "-d 20000", "-d 100000", "-n 5", "-n 8", "-n 24", "-f 0", "-f 4", "-s 48", "-s 128",
+		"-v 1000000", "-v 400000", "-d 100000", "-d 210000", "-n 5", "-n 8", "-n 24", "-f 0", "-f 4", "-s 48", "-s 128",
 		"-s 400000000", "-u 2", "-l 0",
 	} {
 		all = append(all, knockOut{name: limit, prefix: "ulimit " + limit + ";", names: []string{"ulimit " + limit[:2]}})

@@ -25,20 +25,15 @@ static void note_signals(void)
 	}
 }
 
-/* The Go runtime reserves most of this address space and never touches it. */
-enum { NEEDED_MIB = sizeof(void *) == 8 ? 900 : 600, NEEDED_THREADS = 8, NEEDED_FILES = 16 };
+/* The Go runtime reserves most of this address space and data, and never touches them. */
+enum { NEEDED_MIB = sizeof(void *) == 8 ? 900 : 600, NEEDED_DATA_MIB = 200, NEEDED_THREADS = 8, NEEDED_FILES = 16 };
+enum { LARGE_STACK_MIB = 256 };
 
-static int has_address_space(void)
+static struct rlimit limit_of(int resource)
 {
-	struct rlimit limit;
-	return getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur >> 20 >= NEEDED_MIB;
-}
-
-/* Go raises its own limit to the hard one. */
-static int has_files(void)
-{
-	struct rlimit limit;
-	return getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_max >= NEEDED_FILES;
+	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+	getrlimit(resource, &limit);
+	return limit;
 }
 
 static pthread_mutex_t counting = PTHREAD_MUTEX_INITIALIZER;
@@ -64,7 +59,14 @@ static int has_threads(void)
 	return started == NEEDED_THREADS;
 }
 
-/* Short of any of these, Go would end in a traceback. */
+static int is_short(const char *limit, const char *unit, rlim_t has, int needed)
+{
+	if (has < (rlim_t)needed)
+		fprintf(stderr, "cldoctor: the limit on %s is below the %d%s that cldoctor itself needs.\n", limit, needed, unit);
+	return has < (rlim_t)needed;
+}
+
+/* Short of any of these, Go would end in a traceback. It raises its own limit on files to the hard one. */
 __attribute__((constructor)) static void start_up(int count, char **arguments)
 {
 	int trouble = 2;
@@ -74,17 +76,20 @@ __attribute__((constructor)) static void start_up(int count, char **arguments)
 	mallopt(M_ARENA_MAX, 1); /* or each thread would reserve 64 MiB */
 #endif
 	note_signals();
-	if (!has_address_space())
-		fprintf(stderr, "cldoctor: the limit on address space (ulimit -v) is below the %d MiB that cldoctor itself needs.\n",
-			NEEDED_MIB);
-	else if (!has_files())
-		fprintf(stderr, "cldoctor: the limit on open files (ulimit -n) is below the %d that cldoctor itself needs.\n",
-			NEEDED_FILES);
-	else if (!has_threads())
+	int lacking = is_short("address space (ulimit -v)", " MiB", limit_of(RLIMIT_AS).rlim_cur >> 20, NEEDED_MIB) ||
+		is_short("data (ulimit -d)", " MiB", limit_of(RLIMIT_DATA).rlim_cur >> 20, NEEDED_DATA_MIB) ||
+		is_short("open files (ulimit -n)", "", limit_of(RLIMIT_NOFILE).rlim_max, NEEDED_FILES);
+	if (!lacking && has_threads())
+		return;
+	rlim_t stack = limit_of(RLIMIT_STACK).rlim_cur;
+	if (!lacking && stack != RLIM_INFINITY && stack >> 20 > LARGE_STACK_MIB) {
+		fprintf(stderr, "cldoctor: each thread gets a stack of the size that ulimit -s gives, and that is too large to start one.\n"
+				"Drivers need threads too. Set the usual size, and try again: ulimit -s 8192\n");
+		_exit(trouble);
+	}
+	if (!lacking)
 		fprintf(stderr, "cldoctor: the limit on processes (ulimit -u, or a cgroup's pids.max) does not leave the %d that "
 				"cldoctor itself needs.\n", NEEDED_THREADS);
-	else
-		return;
 	fprintf(stderr, "That says nothing about OpenCL. Raise the limit, and try again.\n");
 	_exit(trouble);
 }
