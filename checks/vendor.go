@@ -41,7 +41,12 @@ type Vendor struct {
 	Usage func(*Machine, facts.Device, *Usage)
 	// Load picks the device to load a precompiled binary into.
 	Load func(*Machine, []facts.Device) (facts.Device, facts.Program, bool)
+	// Explain, if set, is asked about each failure under run, on any machine, before the general explanations.
+	Explain Explainer
 }
+
+// Explainer words a program's failure, if it knows the cause. The failure has a History, and the Device can be unknown.
+type Explainer func(*Machine, facts.Failure, facts.Device) (f Finding, explained bool)
 
 // DriverKind is one of a vendor's OpenCL drivers, such as ROCm, wherever and however often it is installed.
 type DriverKind struct {

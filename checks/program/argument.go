@@ -1,6 +1,8 @@
 package program
 
 import (
+	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -16,20 +18,30 @@ func explainArgument(failure facts.Failure) checks.Finding {
 		f := launchArguments.Found("kernel %s has no argument %d", failure.Kernel, argument.Index)
 		return f.Seenf("it has %d, counted from 0", argument.Count)
 	}
+	name, typeName := nameArgument(argument, failure.Kernel), argument.Type
+	if argument.Means != "" {
+		typeName += ", here " + argument.Means
+	}
+	f := launchArguments.Found("%s is passed with the wrong size, %d bytes", name, argument.Size)
 	if failure.Status != cl.InvalidArgSize {
-		f := launchArguments.Found("argument %d of kernel %s is refused", argument.Index, failure.Kernel)
-		return f.Seenf("%d bytes were passed %s", argument.Size, argument.Type)
+		f = f.Titled("%s is refused", name).Seenf("%d bytes were passed", argument.Size)
 	}
+	switch size := sizeOf(cmp.Or(argument.Means, argument.Type)); {
+	case typeName == "":
+		return f
+	case size > 0:
+		return f.Seenf("its type is %s, which has %d bytes", typeName, size)
+	case strings.HasSuffix(typeName, "*") && failure.Status == cl.InvalidArgSize && argument.Size > 0:
+		return f.Seenf("its type is %s: pass sizeof(cl_mem), not the size of the buffer", typeName)
+	}
+	return f.Seen("its type is " + typeName)
+}
 
-	f := launchArguments.Found("argument %d of kernel %s is passed with the wrong size, %d bytes",
-		argument.Index, failure.Kernel, argument.Size)
-	if strings.HasSuffix(argument.Type, "*") {
-		return f.Seenf("its type is %s: pass sizeof(cl_mem), not the size of the buffer", argument.Type)
+func nameArgument(argument *facts.RefusedArgument, kernel string) string {
+	if argument.Name == "" {
+		return fmt.Sprintf("argument %d of kernel %s", argument.Index, kernel)
 	}
-	if size := sizeOf(argument.Type); size > 0 {
-		return f.Seenf("its type is %s, which has %d bytes", argument.Type, size)
-	}
-	return f
+	return fmt.Sprintf("argument %d (%s) of kernel %s", argument.Index, argument.Name, kernel)
 }
 
 var scalarSizes = map[string]int{"char": 1, "short": 2, "half": 2, "int": 4, "float": 4, "long": 8, "double": 8}

@@ -26,7 +26,7 @@ const (
 // NeedOf says what to test after a failure.
 func NeedOf(failure facts.Failure) Need {
 	switch {
-	case failure.Hung():
+	case failure.Hung(), ownMistake(failure) != nil:
 		return Nothing
 	case looksForDevices(failure), failure.Device == "" && !failure.Forked:
 		return Machine

@@ -25,12 +25,16 @@ func explainLaunch(failure facts.Failure, d facts.Device) (f checks.Finding, exp
 	case refusedSize(failure):
 		return explainLocalSize(failure, d), true
 	case exceeds(launch.LocalMemory, launch.LocalMemoryLimit):
-		return launchLocalMemory.Found("kernel %s needs %d bytes of local memory, and the device has %d",
-			failure.Kernel, launch.LocalMemory, launch.LocalMemoryLimit), true
+		return overLocalMemory(failure.Kernel, launch), true
 	case failure.Status == cl.OutOfResources && exceeds(workItems(launch.Local), launch.KernelLimit):
 		return explainLocalSize(failure, d), true // some drivers say it with this code
 	}
 	return f, false
+}
+
+func overLocalMemory(kernel string, launch *facts.RefusedLaunch) checks.Finding {
+	return launchLocalMemory.Found("kernel %s needs %d bytes of local memory, and the device has %d",
+		kernel, launch.LocalMemory, launch.LocalMemoryLimit)
 }
 
 func explainLocalSize(failure facts.Failure, d facts.Device) checks.Finding {

@@ -11,7 +11,7 @@ import (
 var Rules checks.Rules
 
 // Checks judge a file that `cldoctor build` compiled, and a program that `cldoctor run` watched.
-var Checks = []*checks.Check{buildCheck, runCheck}
+var Checks = []*checks.Check{buildCheck, runCheck, mistakesCheck}
 
 var buildCheck = &checks.Check{
 	Name:  "build",
@@ -26,7 +26,7 @@ var buildCheck = &checks.Check{
 var runCheck = &checks.Check{
 	Name:  "run",
 	Needs: checks.NeedsProgram,
-	Rules: slices.Concat(buildRules, []*checks.Rule{
+	Rules: slices.Concat(buildRules, historyRules, []*checks.Rule{
 		launchSize, launchArguments, launchLocalMemory,
 		noDevice, bufferSize, lateError, crashed, hung, forked, callFailed, unseen, withheld,
 		handled, noKernel, onProcessor, unopened, unchecked,

@@ -10,9 +10,11 @@ var launchSize = Rules.Add(checks.Rule{
 	Summary: "a launch's local size breaks a rule",
 	Why: "The local size must divide the global size, stay within the device's limit in all and in each dimension, " +
 		"stay within the kernel's own limit, and equal reqd_work_group_size if the kernel has one.",
-	Advice: "Ask CL_KERNEL_WORK_GROUP_SIZE for each kernel, or pass NULL as the local size.",
+	Advice: "Use a smaller group: ask CL_KERNEL_WORK_GROUP_SIZE for each kernel, or pass NULL as the local size.",
 	Codes:  []cl.Status{cl.InvalidWorkGroupSize, cl.InvalidWorkItemSize},
 	Usual:  true,
+	// Mali refuses a group that is too large for a kernel's registers with this code, here as OpenCV prints it.
+	Messages: []checks.Message{checks.Hint("CL_OUT_OF_RESOURCES (-5) during call: clEnqueueNDRangeKernel").Where(`localsize=\d`)},
 })
 
 var launchArguments = Rules.Add(checks.Rule{

@@ -113,6 +113,9 @@ func certaintyOf(f checks.Finding) checks.Certainty {
 
 // explainFailure words one failure. d is the zero Device where cldoctor does not know the one that was used.
 func explainFailure(m *checks.Machine, failure facts.Failure, d facts.Device) checks.Finding {
+	if f, explained := explainByHistory(m, failure, d); explained {
+		return f
+	}
 	switch {
 	case failure.Fault != nil, isLate(failure), brokenByFork(failure):
 		return explainBreakdown(m, failure, d)

@@ -2,7 +2,7 @@
 CFLAGS = -O1 -Wall -Werror
 DRIVER = $(CC) $(CFLAGS) -shared -fPIC -fvisibility=hidden -o $@ standin/standin.c standin/faults.c
 
-all: $(addprefix $(OUT)/,cldoctor icd.so direct.so underlinked.so app app-dlopen steps getenv.so)
+all: $(addprefix $(OUT)/,cldoctor icd.so direct.so underlinked.so app app-dlopen mistakes steps getenv.so)
 	chmod -R a+rX $(OUT)
 
 $(OUT)/cldoctor:
@@ -15,6 +15,8 @@ $(OUT)/underlinked.so:
 	$(DRIVER) -DDIRECT -DUNDERLINKED standin/direct.c -ldl
 $(OUT)/app:
 	$(CC) $(CFLAGS) -o $@ app.c -lOpenCL -lpthread
+$(OUT)/mistakes:
+	$(CC) $(CFLAGS) -o $@ mistakes.c -lOpenCL
 $(OUT)/app-dlopen:
 	$(CC) $(CFLAGS) -DDLOPEN -o $@ app.c -ldl -lpthread
 $(OUT)/getenv.so:

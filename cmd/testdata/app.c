@@ -1,6 +1,6 @@
 /* A plain OpenCL program that prints only a number when a call fails. Its
  * arguments are key=value: source, options, binary, kernel, type, global, local,
- * bytes, unset, argument_size, launches, threads and fork. Its kernel takes one
+ * bytes, fill, unset, argument_size, launches, threads and fork. Its kernel takes one
  * buffer. With -DDLOPEN it opens OpenCL at run time. */
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 110
@@ -57,6 +57,8 @@ static void *work(void *unused)
 	must(status);
 	cl_mem buffer = CL(clCreateBuffer)(context, CL_MEM_READ_WRITE, number("bytes", global * sizeof(int)), NULL, &status);
 	must(status);
+	if (number("fill", 0))
+		must(CL(clEnqueueWriteBuffer)(queue, buffer, CL_TRUE, 0, number("fill", 0), (char[4096]){0}, 0, NULL, NULL));
 	cl_kernel kernel = CL(clCreateKernel)(program, option("kernel", "square"), &status);
 	must(status);
 	for (size_t left = number("launches", 1); left > 0; left--) {

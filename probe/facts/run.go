@@ -1,6 +1,8 @@
 package facts
 
 import (
+	"strings"
+
 	"cldoctor/probe/buildlog"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/xclbin"
@@ -33,6 +35,9 @@ type Run struct {
 	// Story is nil in a report from before it was recorded.
 	Story *Story `json:"story,omitempty"`
 
+	// Mistakes are those of all its processes, whether or not a call failed.
+	Mistakes []Mistake `json:"mistakes,omitempty"`
+
 	Simulation *Simulation `json:"simulation,omitempty"`
 }
 
@@ -49,6 +54,8 @@ type Failure struct {
 
 	// Sequel is nil in a report from before it was recorded.
 	Sequel *Sequel `json:"sequel,omitempty"`
+	// So is History.
+	History *History `json:"history,omitempty"`
 
 	Platform string `json:"platform,omitempty"`
 	Device   string `json:"device,omitempty"`
@@ -79,7 +86,10 @@ type RefusedArgument struct {
 	Index uint64 `json:"index"`
 	Count uint64 `json:"kernel_has"`
 	Size  uint64 `json:"size"`
+	// Type and Name are as declared, and Means is what a typedef or macro makes of the type.
 	Type  string `json:"type,omitempty"`
+	Name  string `json:"name,omitempty"`
+	Means string `json:"means,omitempty"`
 }
 
 // RefusedLaunch is a refused launch with the limits that applied. A limit of 0 is unknown.
@@ -118,6 +128,8 @@ type FailedBuild struct {
 type RefusedBinary struct {
 	Xclbin    *xclbin.File `json:"xclbin,omitempty"`
 	NotXclbin string       `json:"not_xclbin,omitempty"`
+	// Board is the one that an aocx was built for.
+	Board string `json:"board,omitempty"`
 }
 
 // Simulation is Oclgrind's complaints, one for each source line.
@@ -147,4 +159,20 @@ type Complaint struct {
 	To   int64 `json:"to,omitempty"`
 	// Lanes is the width of the vector that is accessed, or 0.
 	Lanes int `json:"lanes,omitempty"`
+
+	// Rival is the line of the other access in a race.
+	Rival int `json:"rival_line,omitempty"`
+	// Unwritten is set where the line uses a value from one of these buffers.
+	Unwritten []UnwrittenBuffer `json:"unwritten,omitempty"`
+}
+
+// IsRace reports whether two work-items got in each other's way.
+func (c Complaint) IsRace() bool { return strings.Contains(c.Message, " data race ") }
+
+// UnwrittenBuffer is a kernel's argument of which nothing had written more than the start.
+type UnwrittenBuffer struct {
+	Index   uint64 `json:"index"`
+	Name    string `json:"name,omitempty"`
+	Written uint64 `json:"written"`
+	Size    uint64 `json:"size"`
 }

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"math"
 	"os"
 	"os/exec"
 	"slices"
@@ -30,6 +31,7 @@ func collect(r *facts.Run, rec record, pid int, hang *facts.Failure, env map[str
 		s, _ := readState(file)
 		r.Library = cmp.Or(r.Library, text(s.Library[:]))
 		r.Refused += int(s.Refusals)
+		r.Mistakes = append(r.Mistakes, mistakesBefore(file, math.MaxUint64)...)
 		r.Contexts += int(s.Contexts)
 		r.Launches += int(s.Launches)
 

@@ -33,6 +33,7 @@ type state struct {
 	Thread           [256]struct {
 		Calls    uint32
 		Function [60]byte
+		Load     uint32
 	}
 }
 
@@ -164,7 +165,14 @@ func (s *state) fault(file string, fault facts.Fault) facts.Failure {
 	for i := range recent {
 		recent[i] = text(s.Recent[i][:])
 	}
+	history := &facts.History{Mistakes: mistakesBefore(file, math.MaxUint64)}
+	for _, thread := range s.Thread {
+		if thread.Load != 0 && thread.Function[0] != 0 && text(thread.Function[:]) == fault.Call.Function {
+			history.Binary = loadedBinary(file, uint64(thread.Load))
+		}
+	}
 	return facts.Failure{
+		History:     history,
 		Function:    fault.Call.Function,
 		Fault:       &fault,
 		Forked:      s.Forked != 0,
@@ -253,6 +261,7 @@ func readFailure(path string, exitStatus int) facts.Failure {
 		Kernel:      f.text("kernel"),
 		Time:        f.number("time"),
 		Environment: environmentOf(path),
+		History:     f.history(path),
 		InFlight:    inFlight(f["recent"], uint32(f.number("launches")), uint32(f.number("finished"))),
 	}
 	s, _ := readState(sibling(path, "state"))
@@ -262,22 +271,9 @@ func readFailure(path string, exitStatus int) facts.Failure {
 	}
 	switch {
 	case f["index"] != nil:
-		failure.Argument = &facts.RefusedArgument{
-			Index: f.number("index"), Count: f.number("arguments"), Size: f.number("size"), Type: f.text("type"),
-		}
+		failure.Argument = f.argument()
 	case f["dimensions"] != nil:
-		failure.Launch = &facts.RefusedLaunch{
-			Dimensions:       f.number("dimensions"),
-			Global:           f.numbers("global"),
-			Local:            f.numbers("local"),
-			Required:         f.numbers("required"),
-			Unset:            f.numbers("unset"),
-			DeviceLimit:      f.number("device_limit"),
-			KernelLimit:      f.number("kernel_limit"),
-			DimensionLimits:  f.numbers("dimension_limit"),
-			LocalMemory:      f.number("local_memory"),
-			LocalMemoryLimit: f.number("local_memory_limit"),
-		}
+		failure.Launch = f.launch()
 	case f["allocation_limit"] != nil:
 		failure.Buffer = &facts.RefusedBuffer{Size: f.number("size"), Limit: f.number("allocation_limit")}
 	case slices.Contains([]string{"clBuildProgram", "clCompileProgram", "clLinkProgram"}, failure.Function):
@@ -287,14 +283,46 @@ func readFailure(path string, exitStatus int) facts.Failure {
 			Source: source, Folder: f.text("folder"),
 		}
 	case failure.Function == "clCreateProgramWithBinary":
-		failure.Binary = &facts.RefusedBinary{}
 		binaryPath := strings.TrimSuffix(path, "failure") + "binary"
+		failure.Binary = &facts.RefusedBinary{Board: aocxBoard(binaryPath)}
 		if file, err := xclbin.Open(binaryPath); err == nil {
 			file.Path = "the program's xclbin"
+			if loaded := failure.History.Binary; loaded != nil && loaded.File != "" {
+				file.Path = loaded.File
+			}
 			failure.Binary.Xclbin = file
 		} else if !os.IsNotExist(err) {
 			failure.Binary.NotXclbin = strings.Replace(err.Error(), binaryPath, "the binary", 1)
 		}
 	}
 	return failure
+}
+
+func (f fields) argument() *facts.RefusedArgument {
+	a := &facts.RefusedArgument{
+		Index: f.number("index"), Count: f.number("arguments"), Size: f.number("size"),
+		Type: f.text("type"), Name: f.text("name"),
+	}
+	if a.Type == "" {
+		a.Type, a.Name = declaration(f.text("source"), f.text("kernel"), a.Index, a.Count)
+	}
+	if a.Type != "" {
+		a.Means = meaning(a.Type, f.text("source"), f.text("options"))
+	}
+	return a
+}
+
+func (f fields) launch() *facts.RefusedLaunch {
+	return &facts.RefusedLaunch{
+		Dimensions:       f.number("dimensions"),
+		Global:           f.numbers("global"),
+		Local:            f.numbers("local"),
+		Required:         f.numbers("required"),
+		Unset:            f.numbers("unset"),
+		DeviceLimit:      f.number("device_limit"),
+		KernelLimit:      f.number("kernel_limit"),
+		DimensionLimits:  f.numbers("dimension_limit"),
+		LocalMemory:      f.number("local_memory"),
+		LocalMemoryLimit: f.number("local_memory_limit"),
+	}
 }

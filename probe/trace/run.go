@@ -41,11 +41,15 @@ func Start(options probe.ProgramRun, base map[string]string) (*facts.Run, error)
 	if err == nil {
 		env, err = rec.prepare(options, base, guard)
 	}
+	var unwritten []facts.Complaint
 	if err == nil && options.Simulator != "" {
 		var finish func() *facts.Simulation
 		finish, err = simulate(env, string(rec))
 		if err == nil {
-			defer func() { run.Simulation = finish() }()
+			defer func() {
+				run.Simulation = finish()
+				run.Simulation.Lines = append(run.Simulation.Lines, unwritten...)
+			}()
 		}
 	}
 
@@ -85,6 +89,7 @@ func Start(options probe.ProgramRun, base map[string]string) (*facts.Run, error)
 		hang = nil // it ended of its own accord, or crashed
 	}
 	collect(run, rec, program.ID(), hang, base)
+	unwritten = rec.unwrittenReads()
 	return run, nil
 }
 

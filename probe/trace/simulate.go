@@ -47,6 +47,9 @@ func simulate(env map[string]string, folder string) (finish func() *facts.Simula
 	env["CLDOCTOR_SIMULATE"] = "1"
 	env["OCLGRIND_LOG"] = path
 	env["OCLGRIND_MAX_ERRORS"] = fmt.Sprint(mostComplaints)
+	if _, chosen := os.LookupEnv("OCLGRIND_DATA_RACES"); !chosen { // it takes some 50 times the buffers' memory
+		env["OCLGRIND_DATA_RACES"] = "1"
+	}
 	result := make(chan *facts.Simulation)
 	go func() { result <- ReadSimulation(fifo) }()
 	return func() *facts.Simulation {
@@ -77,7 +80,7 @@ func ReadSimulation(log io.Reader) *facts.Simulation {
 		if c.Message == "" {
 			return
 		}
-		place := fmt.Sprint(c.Kernel, " ", c.File, ":", c.Line)
+		place := placeOf(c)
 		if _, seen := index[place]; !seen {
 			index[place] = len(simulation.Lines)
 			simulation.Lines = append(simulation.Lines, c)
@@ -110,19 +113,31 @@ func ReadSimulation(log io.Reader) *facts.Simulation {
 			c.Text, wantText = line, false
 		case key == "Kernel":
 			c.Kernel = strings.TrimSpace(value)
-		case key == "Entity":
-			item, _, _ = strings.Cut(value, " ")
+		case key == "Entity", key == "First entity":
+			item, _, _ = strings.Cut(strings.TrimSpace(value), " ")
 		case strings.Contains(line, " x "):
 			if match := vectorAccess.FindStringSubmatch(line); match != nil {
 				c.Lanes, _ = strconv.Atoi(match[1])
 			}
-		case strings.HasPrefix(line, "At line") && c.Line == 0:
-			if match := sourcePlace.FindStringSubmatch(line); match != nil {
+		case strings.HasPrefix(line, "At line"):
+			switch match := sourcePlace.FindStringSubmatch(line); {
+			case match == nil:
+			case c.Line != 0 && c.IsRace():
+				c.Rival, _ = strconv.Atoi(match[1])
+			case c.Line == 0:
 				c.Line, _ = strconv.Atoi(match[1])
 				c.File, wantText = strings.TrimPrefix(match[2], "input.cl"), true
 			}
 		}
 	}
+}
+
+// placeOf keeps a line's races apart from its other faults. A race between two lines is found from either side.
+func placeOf(c facts.Complaint) string {
+	if c.IsRace() {
+		return fmt.Sprint(c.Kernel, " ", c.File, ":", min(c.Line, c.Rival), ":", max(c.Line, c.Rival))
+	}
+	return fmt.Sprint(c.Kernel, " ", c.File, ":", c.Line)
 }
 
 // addAccess counts an invalid read or write, and widens the complaint's range of bytes to cover it.

@@ -33,6 +33,7 @@ var contents = byKey(map[content]string{
 		command fail_on request.only request.skip devices.type
 		os_like os_codename architecture machine container bus address kernel_driver render_node
 		family variable kind error reads_error defect forbids function call property signal unset scratch
+		untimed channel_order channel_type mistakes.object
 		format target space variables sought symbols.found installations.missing installations.removes
 		processes.nodes manager packaged.state lost_libraries.state act asked debug mode`,
 	path: `

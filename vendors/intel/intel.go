@@ -18,6 +18,7 @@ var Vendor = &checks.Vendor{
 	Checks:  []*checks.Check{affinityMaskCheck, addressSpaceCheck, byPathCheck, oldGPUCheck, legacyGPUCheck},
 	Owns:    isGPU,
 	Support: support,
+	Explain: explainOtherBoard,
 	Variables: []string{
 		"NEOReadDebugKeys", "OverrideGpuAddressSpace", "OverrideDefaultFP64Settings", "IGC_EnableDPEmulation",
 		"NEO_FP64_EMULATION", maskVariable,

@@ -4,6 +4,7 @@ package oclgrind
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"cldoctor/checks"
 	"cldoctor/probe/facts"
@@ -67,8 +68,24 @@ var undefined = rules.Add(checks.Rule{
 	Advice: "Correct the kernel at that line. Running the program under oclgrind itself shows each occurrence.",
 })
 
+var race = rules.Add(checks.Rule{
+	ID: "simulate.race", Severity: checks.Error,
+	Summary:  "work-items race for the same memory",
+	Why:      "One writes what another reads or writes, in no set order, so the result depends on the device and on chance.",
+	Advice:   "Give each work-item its own element, put a barrier between the accesses within a group, or use an atomic.",
+	Messages: []checks.Message{checks.Sure("-write data race at")},
+})
+
+var unwritten = rules.Add(checks.Rule{
+	ID: "simulate.unwritten", Severity: checks.Error,
+	Summary: "a kernel uses memory that nothing has written",
+	Why:     "A new buffer holds zeros on some devices, and leftovers on others.",
+	Advice:  "Write or fill the whole buffer before the launch. Sizes count bytes, not elements.",
+})
+
 var complaintsCheck = &checks.Check{
-	Name: "complaints", Needs: checks.NeedsSimulation, Rules: []*checks.Rule{outOfBounds, undefined}, Run: complaints,
+	Name: "complaints", Needs: checks.NeedsSimulation, Run: complaints,
+	Rules: []*checks.Rule{outOfBounds, undefined, race, unwritten},
 }
 
 func complaints(m *checks.Machine) (found []checks.Finding) {
@@ -89,7 +106,22 @@ func explain(c facts.Complaint) checks.Finding {
 	if c.Text != "" {
 		source = fmt.Sprintf("%5d | %s", c.Line, c.Text)
 	}
-	if c.Reads+c.Writes == 0 {
+	switch {
+	case c.IsRace():
+		kind, _, _ := strings.Cut(c.Message, " address")
+		f := race.Found("work-items of kernel %s race at %s", c.Kernel, place).Seen(source, strings.ToLower(kind))
+		if c.Rival != 0 && c.Rival != c.Line {
+			f = f.Seenf("the other access is at line %d", c.Rival)
+		}
+		return f
+	case c.Unwritten != nil:
+		f := unwritten.Found("kernel %s uses a value from an unwritten buffer at %s", c.Kernel, place).Seen(source)
+		for _, b := range c.Unwritten {
+			name := strings.TrimSuffix(fmt.Sprintf("argument %d (%s)", b.Index, b.Name), " ()")
+			f = f.Seenf("%s has %d bytes, and nothing had written from byte %d on", name, b.Size, b.Written)
+		}
+		return f
+	case c.Reads+c.Writes == 0:
 		return undefined.Found("kernel %s, %s: %s", c.Kernel, place, c.Message).Seen(source)
 	}
 	f := outOfBounds.Found("kernel %s goes outside a buffer at %s", c.Kernel, place).Seen(source)

@@ -31,6 +31,7 @@ var Vendor = &checks.Vendor{
 	},
 	Owns:    func(h host.Hardware) bool { return isGPU(h) || lacksOpenCL(h) },
 	Support: support,
+	Explain: explainBigKernel,
 	// Old kernels show no device tree in sysfs, and a tree shows no hardware at all.
 	Present: func(m *checks.Machine) bool { return m.Exists(node) || hasUnderlinkedDriver(m) },
 	Variables: []string{

@@ -120,6 +120,9 @@ func explainLoad(m *checks.Machine, compared []checks.Finding) []checks.Finding 
 	}
 
 	found := driversReasons(load, compared)
+	if f, explained := explainHeld(m); explained {
+		found = append(found, f)
+	}
 	for _, f := range differentReleases(m) {
 		found = append(found, f.Guess().At(checks.Binary.Whole()))
 	}

@@ -21,6 +21,7 @@ var xclbinCheck = &checks.Check{
 	Name: "xclbin", Needs: checks.NeedsBinary, Run: judgeXclbin,
 	Rules: []*checks.Rule{
 		fits, wrongShell, wrongTarget, wrongFormat, refused, cardSaysNo, wrongAnswer, notLoaded, notReady, mismatch,
+		stillHeld,
 	},
 }
 

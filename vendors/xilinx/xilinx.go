@@ -42,6 +42,7 @@ var Vendor = &checks.Vendor{
 	Shielding:   []string{"XCL_EMULATION_MODE"},
 	Vetoes:      vetoes,
 	Load:        planLoad,
+	Explain:     explainEarlyBuffer,
 }
 
 // present reports whether a person works with xclbins or emulation, which takes no card.

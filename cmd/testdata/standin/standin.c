@@ -272,8 +272,11 @@ static const char *text_of(cl_kernel kernel)
 static cl_kernel create_kernel(cl_program program, const char *name, cl_int *status)
 {
 	cl_kernel kernel = pocl.clCreateKernel(program, name, status);
-	if (kernel)
-		fault("kernel", text_of(kernel));
+	cl_int refusal = kernel ? fault("kernel", text_of(kernel)).status : 0;
+	if (refusal && status)
+		*status = refusal;
+	if (refusal)
+		return NULL;
 	return adopt(kernel);
 }
 

@@ -1,6 +1,7 @@
 /* Asks the driver, unrecorded. */
 #include "shim.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 int ask(const char *function, handle object, cl_uint what, size_t size, void *value)
@@ -8,6 +9,17 @@ int ask(const char *function, handle object, cl_uint what, size_t size, void *va
 	cl_int (*query)(handle, cl_uint, size_t, void *, size_t *) = sibling(function);
 	memset(value, 0, size);
 	return object && query && query(object, what, size, value, NULL) == 0;
+}
+
+/* A text of any length, for the caller to free, or NULL. */
+char *ask_all(const char *function, handle object, cl_uint what)
+{
+	cl_int (*query)(handle, cl_uint, size_t, void *, size_t *) = sibling(function);
+	size_t size = 0;
+	char *text = object && query && query(object, what, 0, NULL, &size) == 0 ? calloc(size + 1, 1) : NULL;
+	if (text)
+		query(object, what, size, text, NULL);
+	return text;
 }
 
 int ask_on(const char *function, handle object, handle device, cl_uint what, size_t size, void *value, size_t *needed)

@@ -6,8 +6,9 @@
  *   OBJECT(type, ..) for one that returns `result`, and gives its status through one more parameter,
  *   VALUE(type, ..)  for one that returns `result` and has no status, so that one statement follows it,
  *   VOID             for one that returns nothing, likewise.
- * "On failure" adds fields to the failure's record. */
-#include "shim.h"
+ * "On failure" adds fields to the failure's record. FIRST(statement, argument) among the arguments
+ * does something before the call. The history follows each object by its parameter's type. */
+#include "history.h"
 
 #include <string.h>
 
@@ -53,10 +54,39 @@ static void transferred(void) { state()->transfers++; }
 		end_failure(); \
 	}
 
-#define ENTER(name) enter(&the_##name, __builtin_return_address(0))
+#define FIRST(statement, argument) (statement, argument)
+
+#define KIND(x) \
+	_Generic(x, cl_context: CONTEXT, cl_queue: QUEUE, cl_mem: MEMORY, cl_sampler: SAMPLER, cl_program: PROGRAM, cl_kernel: KERNEL, \
+	         cl_event: EVENT, default: NO_OBJECT)
+#define FOLLOW(function, x) \
+	if (KIND(x)) \
+		function(KIND(x), (handle)(uintptr_t)x);
+#define SECOND(a, b, ...) b
+#define OR_NONE(...) SECOND(0, ##__VA_ARGS__, 0, 0)
+/* Objects are among the first three arguments. */
+#define PASSED(a, b, c, ...) FOLLOW(passed, OR_NONE(a)) FOLLOW(passed, b) FOLLOW(passed, c)
+#define APPLY(macro, ...) macro(__VA_ARGS__)
+
+/* The parameters of EVENTS hide these, in the functions that have them. */
+static const cl_uint n = 0;
+static const cl_event *const after = NULL;
+static cl_event *const event = NULL;
+static inline void made_event(cl_event *place)
+{
+	if (place)
+		made(EVENT, *place);
+}
+
+#define ENTER(name, arguments) \
+	enter(&the_##name, __builtin_return_address(0)); \
+	APPLY(PASSED, SPREAD arguments, 0, 0, 0) \
+	if (after) \
+		passed_events(n, after)
 #define REAL(name) ((__typeof__(&name))the_##name.real)
 #define LEAVE(name, success, failure) \
 	if (status == 0) { \
+		made_event(_Generic(event, cl_event *: event, default: NULL)); \
 		success; \
 	} else { \
 		FAIL(name, status, failure) \
@@ -66,7 +96,7 @@ static void transferred(void) { state()->transfers++; }
 #define STATUS(name, parameters, arguments, success, failure) \
 	cl_int name parameters \
 	{ \
-		ENTER(name); \
+		ENTER(name, arguments); \
 		cl_int status = REAL(name) arguments; \
 		LEAVE(name, success, failure) \
 		return status; \
@@ -74,7 +104,7 @@ static void transferred(void) { state()->transfers++; }
 #define LAUNCH(name, parameters, arguments, success, failure) \
 	cl_int name parameters \
 	{ \
-		ENTER(name); \
+		ENTER(name, arguments); \
 		cl_int status = vetoed(queue) ? INVALID_OPERATION : REAL(name) arguments; \
 		LEAVE(name, success, failure) \
 		return status; \
@@ -83,16 +113,16 @@ static void transferred(void) { state()->transfers++; }
 	type name(SPREAD parameters, cl_int *status_out) \
 	{ \
 		cl_int ours = 0, *where = status_out ? status_out : &ours; \
-		ENTER(name); \
+		ENTER(name, arguments); \
 		type result = REAL(name)(SPREAD arguments, where); \
 		cl_int status = *where; \
-		LEAVE(name, went_on(); success, failure) \
+		LEAVE(name, went_on(); FOLLOW(made, result) success, failure) \
 		return result; \
 	}
 #define VALUE(type, name, parameters, arguments, afterwards) \
 	type name parameters \
 	{ \
-		ENTER(name); \
+		ENTER(name, arguments); \
 		type result = REAL(name) arguments; \
 		afterwards; \
 		leave(); \
@@ -101,7 +131,7 @@ static void transferred(void) { state()->transfers++; }
 #define VOID(name, parameters, arguments, afterwards) \
 	void name parameters \
 	{ \
-		ENTER(name); \
+		ENTER(name, arguments); \
 		REAL(name) arguments; \
 		afterwards; \
 		leave(); \

@@ -8,7 +8,7 @@
 #define EVENTS cl_uint n, const cl_event *after, cl_event *event
 #define THEN n, after, event
 
-#define INFO(name, type) STATUS(name, (type object, ANSWER), (object, ASKED), , )
+#define INFO(name, type) STATUS(name, (type object, ANSWER), (object, ASKED), answered(size, value), )
 #define RETAIN(name, type) STATUS(name, (type object), (object), , )
 #define RELEASE(name, type) STATUS(name, (type object), (object), , )
 #define CALLBACK(name, type) STATUS(name, (type object, void *notify, void *data), (object, notify, data), , )
@@ -61,21 +61,23 @@ STATUS(clFinish, (cl_queue queue), (queue), waited(1), )
 
 /* Memory and samplers */
 
-OBJECT(cl_mem, clCreateBuffer, (cl_context context, cl_flags flags, size_t size, void *host), (context, flags, size, host), , put_buffer(context, size))
+OBJECT(cl_mem, clCreateBuffer, (cl_context context, cl_flags flags, size_t size, void *host), (context, flags, size, host),
+       allocated(result, size, host), put_buffer(context, size))
 #define BUFFER(name) \
 	OBJECT(cl_mem, name, (cl_context context, const void *properties, cl_flags flags, size_t size, void *host), \
-	       (context, properties, flags, size, host), , put_buffer(context, size))
+	       (context, properties, flags, size, host), allocated(result, size, host), put_buffer(context, size))
 BUFFER(clCreateBufferWithProperties)
 OBJECT(cl_mem, clCreateSubBuffer, (cl_mem buffer, cl_flags flags, cl_uint type, const void *region), (buffer, flags, type, region), , )
 OBJECT(cl_mem, clCreateImage, (cl_context context, cl_flags flags, const void *format, const void *shape, void *host),
-       (context, flags, format, shape, host), , )
+       (context, flags, format, shape, host), allocated_image(result), put_described_image(context, flags, format, shape))
 OBJECT(cl_mem, clCreateImageWithProperties, (cl_context context, const void *properties, cl_flags flags, const void *format, const void *shape, void *host),
-       (context, properties, flags, format, shape, host), , )
+       (context, properties, flags, format, shape, host), allocated_image(result), put_described_image(context, flags, format, shape))
 OBJECT(cl_mem, clCreateImage2D, (cl_context context, cl_flags flags, const void *format, size_t width, size_t height, size_t pitch, void *host),
-       (context, flags, format, width, height, pitch, host), , )
+       (context, flags, format, width, height, pitch, host), allocated_image(result), put_image(context, flags, format, 0x10F1, width, height, 0))
 OBJECT(cl_mem, clCreateImage3D,
        (cl_context context, cl_flags flags, const void *format, size_t width, size_t height, size_t depth, size_t row, size_t slice, void *host),
-       (context, flags, format, width, height, depth, row, slice, host), , )
+       (context, flags, format, width, height, depth, row, slice, host), allocated_image(result),
+       put_image(context, flags, format, 0x10F2, width, height, depth))
 OBJECT(cl_mem, clCreatePipe, (cl_context context, cl_flags flags, cl_uint packet_size, cl_uint packets, const void *properties),
        (context, flags, packet_size, packets, properties), , )
 RETAIN(clRetainMemObject, cl_mem)
@@ -104,11 +106,11 @@ INFO(clGetSamplerInfo, cl_sampler)
 /* Programs */
 
 OBJECT(cl_program, clCreateProgramWithSource, (cl_context context, cl_uint count, const char **texts, const size_t *sizes), (context, count, texts, sizes), , )
-#define FROM_IL(name) OBJECT(cl_program, name, (cl_context context, const void *il, size_t size), (context, il, size), , )
+#define FROM_IL(name) OBJECT(cl_program, name, (cl_context context, const void *il, size_t size), (context, il, size), , put_module(context, il, size))
 FROM_IL(clCreateProgramWithIL)
 OBJECT(cl_program, clCreateProgramWithBinary,
        (cl_context context, cl_uint count, const cl_device *devices, const size_t *sizes, const char **binaries, cl_int *each),
-       (context, count, devices, sizes, binaries, each), , put_load(count, devices, sizes, binaries))
+       (context, count, devices, sizes, FIRST(loading(count, sizes, binaries), binaries), each), , put_load(count, devices, sizes, binaries))
 OBJECT(cl_program, clCreateProgramWithBuiltInKernels, (cl_context context, cl_uint count, const cl_device *devices, const char *names),
        (context, count, devices, names), , )
 STATUS(clBuildProgram, (cl_program program, cl_uint count, const cl_device *devices, const char *options, void *notify, void *data),
@@ -129,17 +131,18 @@ STATUS(clSetProgramSpecializationConstant, (cl_program program, cl_uint id, size
 
 /* Kernels */
 
-OBJECT(cl_kernel, clCreateKernel, (cl_program program, const char *name), (program, name), remember(result), put_text("kernel", name))
+OBJECT(cl_kernel, clCreateKernel, (cl_program program, const char *name), (program, name), remember(result),
+       put_text("kernel", name); if (status == -46) put_kernel_names(program))
 OBJECT(cl_kernel, clCloneKernel, (cl_kernel kernel), (kernel), forget(result), )
-STATUS(clCreateKernelsInProgram, (cl_program program, cl_uint room, cl_kernel *made, cl_uint *count), (program, room, made, count),
-       went_on(); remember_all(made, room, count), )
+STATUS(clCreateKernelsInProgram, (cl_program program, cl_uint room, cl_kernel *all, cl_uint *count), (program, room, all, count),
+       went_on(); remember_all(all, room, count), )
 RETAIN(clRetainKernel, cl_kernel)
 RELEASE(clReleaseKernel, cl_kernel)
-STATUS(clSetKernelArg, (cl_kernel kernel, cl_uint index, size_t size, const void *value), (kernel, index, size, value),
+STATUS(clSetKernelArg, (cl_kernel kernel, cl_uint index, size_t size, const void *value), (kernel, index, size, FIRST(setting(kernel, index, size, value), value)),
        mark_set(kernel, index), put_argument(kernel, index, size))
 #define POINTER_ARGUMENT(name) \
 	STATUS(name, (cl_kernel kernel, cl_uint index, const void *pointer), (kernel, index, pointer), \
-	       mark_set(kernel, index), put_argument(kernel, index, sizeof pointer))
+	       mark_set(kernel, index); setting(kernel, index, 0, NULL), put_argument(kernel, index, sizeof pointer))
 #define EXEC_INFO(name) STATUS(name, (cl_kernel kernel, cl_uint what, size_t size, const void *value), (kernel, what, size, value), , )
 #define SUB_GROUP_INFO(name) \
 	STATUS(name, (cl_kernel kernel, cl_device device, cl_uint what, size_t input_size, const void *input, size_t size, void *value, size_t *needed), \
@@ -152,23 +155,25 @@ STATUS(clGetKernelWorkGroupInfo, (cl_kernel kernel, cl_device device, ANSWER), (
 SUB_GROUP_INFO(clGetKernelSubGroupInfo)
 
 LAUNCH(clEnqueueNDRangeKernel, (cl_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset, const size_t *global, const size_t *local, EVENTS),
-       (queue, kernel, dimensions, offset, global, local, THEN), launched(queue, kernel), put_launch(queue, kernel, dimensions, global, local))
-LAUNCH(clEnqueueTask, (cl_queue queue, cl_kernel kernel, EVENTS), (queue, kernel, THEN), launched(queue, kernel), put_launch(queue, kernel, 1, NULL, NULL))
+       (queue, kernel, dimensions, offset, global, FIRST(launching(queue, kernel, dimensions, offset, global, local), local), THEN),
+       launched(queue, kernel), put_launch(queue, kernel, dimensions, global, local))
+LAUNCH(clEnqueueTask, (cl_queue queue, cl_kernel kernel, EVENTS), (queue, kernel, FIRST(launching(queue, kernel, 1, NULL, NULL, NULL), n), after, event),
+       launched(queue, kernel), put_launch(queue, kernel, 1, NULL, NULL))
 STATUS(clEnqueueNativeKernel, (cl_queue queue, void *function, void *block, size_t size, cl_uint count, const cl_mem *memory, const void **places, EVENTS),
        (queue, function, block, size, count, memory, places, THEN), launched(queue, NULL), )
 
 /* Events */
 
-OBJECT(cl_event, clCreateUserEvent, (cl_context context), (context), , )
+OBJECT(cl_event, clCreateUserEvent, (cl_context context), (context), has_user_events = 1, )
 RETAIN(clRetainEvent, cl_event)
 RELEASE(clReleaseEvent, cl_event)
 STATUS(clGetEventInfo, (cl_event event, ANSWER), (event, ASKED),
-       if (what == 0x11D3 && value && *(cl_int *)value < 0) FAIL(clGetEventInfo, *(cl_int *)value, put_number("event", 1)), )
-INFO(clGetEventProfilingInfo, cl_event)
+       if (what == 0x11D3 && value && *(cl_int *)value < 0) FAIL(clGetEventInfo, *(cl_int *)value, put_number("event", 1)); answered(size, value), )
+STATUS(clGetEventProfilingInfo, (cl_event event, ANSWER), (event, ASKED), , put_profiling(event, status))
 STATUS(clSetUserEventStatus, (cl_event event, cl_int outcome), (event, outcome), , )
-STATUS(clSetEventCallback, (cl_event event, cl_int when, void *notify, void *data), (event, when, notify, data), , )
-STATUS(clWaitForEvents, (cl_uint count, const cl_event *events), (count, events), , )
-STATUS(clEnqueueWaitForEvents, (cl_queue queue, cl_uint count, const cl_event *events), (queue, count, events), , )
+STATUS(clSetEventCallback, (cl_event event, cl_int when, void *notify, void *data), (event, when, notify, FIRST(lent(EVENT, event), data)), , )
+STATUS(clWaitForEvents, (cl_uint n, const cl_event *after), (n, after), , )
+STATUS(clEnqueueWaitForEvents, (cl_queue queue, cl_uint n, const cl_event *after), (queue, n, after), , )
 STATUS(clEnqueueMarker, (cl_queue queue, cl_event *event), (queue, event), , )
 STATUS(clEnqueueMarkerWithWaitList, (cl_queue queue, EVENTS), (queue, THEN), , )
 STATUS(clEnqueueBarrier, (cl_queue queue), (queue), , )
@@ -179,7 +184,7 @@ STATUS(clEnqueueBarrierWithWaitList, (cl_queue queue, EVENTS), (queue, THEN), , 
 STATUS(clEnqueueReadBuffer, (cl_queue queue, cl_mem buffer, cl_uint blocking, size_t offset, size_t size, void *to, EVENTS),
        (queue, buffer, blocking, offset, size, to, THEN), transferred(); waited(blocking), )
 STATUS(clEnqueueWriteBuffer, (cl_queue queue, cl_mem buffer, cl_uint blocking, size_t offset, size_t size, const void *from, EVENTS),
-       (queue, buffer, blocking, offset, size, from, THEN), transferred(), )
+       (queue, buffer, blocking, offset, FIRST(wrote(buffer, offset + size), size), from, THEN), transferred(), )
 STATUS(clEnqueueCopyBuffer, (cl_queue queue, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset, size_t size, EVENTS),
        (queue, from, to, from_offset, to_offset, size, THEN), , )
 STATUS(clEnqueueFillBuffer, (cl_queue queue, cl_mem buffer, const void *pattern, size_t length, size_t offset, size_t size, EVENTS),

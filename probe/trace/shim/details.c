@@ -1,5 +1,5 @@
 /* What to record about each kind of failure. */
-#include "shim.h"
+#include "history.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,8 +36,8 @@ void put_kernel(handle kernel)
 void put_argument(handle kernel, cl_uint index, size_t size)
 {
 	cl_int (*query)(handle, cl_uint, cl_uint, size_t, void *, size_t *) = sibling("clGetKernelArgInfo");
-	char type[LONG_NAME] = "", version[LONG_NAME] = "";
-	handle context;
+	char type[LONG_NAME] = "", version[LONG_NAME] = "", options[4096] = "";
+	handle context, program;
 	put_kernel(kernel);
 	put_number("index", index);
 	put_number("size", size);
@@ -45,8 +45,16 @@ void put_argument(handle kernel, cl_uint index, size_t size)
 	put_device(context_device(context));
 	/* Drivers from before OpenCL 1.2 have no entry for this query. */
 	ask("clGetDeviceInfo", context_device(context), 0x102F, sizeof version - 1, version);
-	if (query && strcmp(version, "OpenCL 1.2") >= 0 && query(kernel, index, 0x1198, sizeof type - 1, type, NULL) == 0)
+	if (query && strcmp(version, "OpenCL 1.2") >= 0 && query(kernel, index, 0x1198, sizeof type - 1, type, NULL) == 0) {
 		put_text("type", type);
+		if (query(kernel, index, 0x119A, sizeof type - 1, type, NULL) == 0)
+			put_text("name", type);
+	}
+	/* Most drivers answer that only after -cl-kernel-arg-info, so the declaration is read too. */
+	ask("clGetKernelInfo", kernel, 0x1194, sizeof program, &program);
+	if (ask_on("clGetProgramBuildInfo", program, context_device(context), 0x1182, sizeof options - 1, options, NULL))
+		put_text("options", options);
+	put_source(program);
 }
 
 void put_launch(handle queue, handle kernel, cl_uint dimensions, const size_t *global, const size_t *local)
@@ -75,7 +83,6 @@ void put_launch(handle queue, handle kernel, cl_uint dimensions, const size_t *g
 
 void put_build(handle program, cl_uint count, const cl_device *devices, const char *options)
 {
-	cl_int (*query)(handle, cl_uint, size_t, void *, size_t *) = sibling("clGetProgramInfo");
 	cl_device all[64] = {0};
 	size_t size = 0;
 	char *text = getcwd(NULL, 0);
@@ -100,12 +107,7 @@ void put_build(handle program, cl_uint count, const cl_device *devices, const ch
 		}
 		break;
 	}
-	/* Last, since it is the longest and the record may be cut. */
-	if (program && query && query(program, 0x1164, 0, NULL, &size) == 0 && (text = calloc(size + 1, 1))) {
-		if (query(program, 0x1164, size, text, NULL) == 0)
-			put_text("source", text);
-		free(text);
-	}
+	put_source(program);
 }
 
 void put_buffer(handle context, size_t size)

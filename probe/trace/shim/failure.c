@@ -2,7 +2,7 @@
  *
  * A function's first few get a file each. A program that fails in a loop must neither
  * fill the disk nor be slowed, so each later one replaces the one before it in a mapped file. */
-#include "shim.h"
+#include "history.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -60,10 +60,26 @@ int begin_failure(struct function *function, cl_int status)
 	put_number("finished", s->finished);
 	put_number("progress", s->progress);
 	put_number("transfers", s->transfers);
+	put_holdings(status);
 	for (int i = 0; i < RECENT; i++)
 		put_text("recent", s->recent[i]);
 	if (file)
 		fflush(file); /* asking the driver for more can crash */
+	return 1;
+}
+
+/* A record in the same form of something that has not failed yet. It replaces one of the same name. */
+int begin_record(const char *suffix, unsigned index)
+{
+	char path[PATH_MAX];
+	if (!is_recorded())
+		return 0;
+	record_path(path, suffix, index);
+	unlink(path);
+	if (!(file = fdopen(create(suffix, index), "w")))
+		return 0;
+	put_number("time", now());
+	put_text("function", this_thread()->function);
 	return 1;
 }
 

@@ -1,5 +1,5 @@
 /* Kernels, in a table of fixed size: a newcomer takes the place of an older one. */
-#include "shim.h"
+#include "history.h"
 
 #include <string.h>
 
@@ -31,13 +31,17 @@ void mark_set(handle kernel, cl_uint index)
 /* A clone has arguments that were not seen to be set. */
 void forget(handle kernel) { place_of(kernel)->id = NULL; }
 
-void remember_all(const cl_kernel *made, cl_uint room, const cl_uint *count)
+void remember_all(const cl_kernel *all, cl_uint room, const cl_uint *count)
 {
-	for (cl_uint i = 0; made && i < room; i++)
-		if (count && i < *count)
-			remember(made[i]);
-		else
-			forget(made[i]);
+	for (cl_uint i = 0; all && i < room; i++) {
+		if (count && i < *count) {
+			made(KERNEL, all[i]);
+			remember(all[i]);
+		} else {
+			lent(KERNEL, all[i]);
+			forget(all[i]);
+		}
+	}
 }
 
 int is_unset(handle kernel, cl_uint index)

@@ -33,10 +33,17 @@ static void after_fork(void)
 	pthread_mutex_init(&opening, NULL);
 }
 
+void stop_recording(void) { folder_length = 0; }
+
+void record_path(char path[PATH_MAX], const char *suffix, unsigned number)
+{
+	snprintf(path, PATH_MAX, "%s.%u.%s", stem, number, suffix);
+}
+
 int create(const char *suffix, unsigned number)
 {
 	char path[PATH_MAX];
-	snprintf(path, sizeof path, "%s.%u.%s", stem, number, suffix);
+	record_path(path, suffix, number);
 	return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
@@ -234,6 +241,7 @@ void enter(struct function *function, void *caller)
 	}
 	if (depth++ == 0) {
 		mine->calls++;
+		mine->load = 0;
 		memcpy(mine->function, function->name, sizeof mine->function);
 	}
 }
@@ -243,6 +251,9 @@ void leave(void)
 	if (--depth == 0 && mine)
 		mine->function[0] = 0;
 }
+
+/* Only for use inside a call. */
+struct thread *this_thread(void) { return mine ? mine : unrecorded.thread; }
 
 int inside_call(void) { return depth > 0; }
 

@@ -2,7 +2,8 @@
  * calls and records them; all judgement is in Go.
  *
  * calls.h lists the OpenCL functions and calls.c wraps them; bind.c and slots.c put
- * the wrappers in the program's way. The other files each keep one thing.
+ * the wrappers in the program's way. The other files each keep one thing, and
+ * history.h declares those that remember what the program did.
  * It is built with the handler of probe/crash, which records where the program crashes. */
 #define _GNU_SOURCE
 #define _FILE_OFFSET_BITS 64 /* or a 32-bit stat fails on a large inode number */
@@ -64,6 +65,7 @@ struct state {
 	struct thread {
 		uint32_t calls;
 		char function[NAME - 4]; /* the one in progress, or empty */
+		uint32_t load;           /* the number of the binary that it deals with, or 0 */
 	} thread[THREADS];
 	struct subject subject[SUBJECTS];
 };
@@ -79,6 +81,7 @@ struct function {
 struct state *state(void);
 int is_recorded(void);
 uint64_t now(void);
+void record_path(char path[PATH_MAX], const char *suffix, unsigned number);
 int create(const char *suffix, unsigned number);
 void *map_new(int file, size_t size);
 void shared_file(char path[PATH_MAX], const char *name);
@@ -86,11 +89,14 @@ int own_file(char path[PATH_MAX], const char *suffix);
 void note(const char *key, const char *text);
 void enter(struct function *, void *caller);
 void leave(void);
+struct thread *this_thread(void);
+void stop_recording(void);
 int inside_call(void);
 int is_nested(void);
 
 /* failure.c */
 int begin_failure(struct function *, cl_int status);
+int begin_record(const char *suffix, unsigned number);
 void put_text(const char *key, const char *text);
 void put_number(const char *key, uint64_t number);
 void put_sizes(const char *key, const size_t *sizes, cl_uint count);
@@ -108,6 +114,7 @@ void put_load(cl_uint count, const cl_device *devices, const size_t *sizes, cons
 
 /* ask.c */
 int ask(const char *function, handle object, cl_uint what, size_t size, void *value);
+char *ask_all(const char *function, handle object, cl_uint what);
 int ask_on(const char *function, handle object, handle device, cl_uint what, size_t size, void *value, size_t *needed);
 handle queue_device(handle queue);
 handle context_device(handle context);
@@ -115,7 +122,7 @@ void name_device(handle device, char *platform_name, char *device_name);
 
 /* kernels.c */
 void remember(handle kernel);
-void remember_all(const cl_kernel *made, cl_uint room, const cl_uint *count);
+void remember_all(const cl_kernel *all, cl_uint room, const cl_uint *count);
 void forget(handle kernel);
 void mark_set(handle kernel, cl_uint index);
 int is_unset(handle kernel, cl_uint index);
