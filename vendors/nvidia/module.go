@@ -65,7 +65,7 @@ func versions(m *checks.Machine) []checks.Finding {
 	switch {
 	case m.InFlatpak():
 		f = inFlatpak(m, f)
-	case m.Host.Container != "":
+	case m.Host.Container != "" && !hasHostsLibraries(m):
 		f = f.Fix("The library is likely the image's own. Remove the driver's libraries from the image: " +
 			"the container toolkit brings those of the host.")
 	case checks.Before(library, checks.Release(module)...):

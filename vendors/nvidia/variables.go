@@ -60,10 +60,10 @@ func container(m *checks.Machine) []checks.Finding {
 		f = f.Seen("libcuda.so.1 is here, so the host lacks the OpenCL library")
 		f = f.Fix("Install the OpenCL part of NVIDIA's driver on the host, and start the container again.")
 	}
-	switch m.Host.Container {
-	case "flatpak":
+	switch {
+	case m.InFlatpak():
 		f = inFlatpak(m, f)
-	case "sandbox", "snap":
+	case hasHostsLibraries(m):
 		f = f.Fix("Bring the host's " + libraryName + " and its .icd file into the sandbox.")
 	}
 	// Many images bring an nvidia.icd. It only seems stale, and must stay.
@@ -77,4 +77,9 @@ func inFlatpak(m *checks.Machine, f checks.Finding) checks.Finding {
 		action = checks.Manual("flatpak install %s", name)
 	}
 	return f.Fix("On the host, install Flatpak's extension for the driver that is running.", checks.OnHost{Action: action})
+}
+
+// hasHostsLibraries reports whether this is a sandbox with no image, which the container toolkit does not serve.
+func hasHostsLibraries(m *checks.Machine) bool {
+	return m.Host.Container == "sandbox" || m.Host.Container == "snap"
 }
