@@ -28,6 +28,8 @@ type Vendor struct {
 	Assigning []string
 	// Shielding are patterns for those that keep its driver off the hardware. No experiment unsets one.
 	Shielding []string
+	// Inert are those of Variables that its driver does not read, such as a container runtime's.
+	Inert []string
 	// LoaderFolders is where its toolkits keep a libOpenCL.
 	LoaderFolders []string
 	// KernelWords pick its lines out of the kernel log.

@@ -72,7 +72,9 @@ func (doc Doctor) Serve(ctx context.Context, target probe.Running, connection io
 	if err != nil {
 		return err
 	}
-	s.Host.Container = cmp.Or(s.Host.Container, first.Position.Sandbox())
+	if kind := s.Host.Container; kind == "" || kind == first.Position.Shell.Host.Container {
+		s.Host.Container = cmp.Or(first.Position.Sandbox(), kind)
+	}
 	unseen := checks.Filter(first.Vetoes, func(v facts.Veto) bool { return !slices.Contains(s.Vetoes, v) })
 	s.Forbid(slices.Concat(s.Vetoes, unseen))
 	s.Survey(cl.Everything)

@@ -48,22 +48,17 @@ func difference(m *checks.Machine) []checks.Finding {
 	if len(lost) == 0 {
 		return nil
 	}
-	var parts []checks.Part
-	for _, g := range lost {
-		parts = append(parts, partsOf(m, g)...)
-	}
-	names := checks.Some(checks.Map(lost, func(g facts.Gain) string { return g.Name }), 2)
-	f := differs.Found("%s works in this shell, and not for %s", names, m.Whom()).Seen(differences(m)...)
-	found := one(f.At(parts...))
+	f := differs.Found("this shell can use %s, and %s cannot", namesOf(lost), m.Whom()).Seen(differences(m)...)
+	found := one(f.At(partsOf(m, lost...)...))
 
 	switch {
 	case len(m.Position.Shell.Created) > 0:
 		return append(found, createdByShell(m))
 	case len(m.Position.Obstacles) > 0:
-		return append(found, obstacles(m, names).At(beforeDriver(m, lost)...))
+		return append(found, obstacles(m, namesOf(lost)).At(beforeDriver(m, lost)...))
 	}
-	if f, cures := shellVariables(m, names); cures {
-		return append(found, f.At(parts...))
+	if f, cures := shellVariables(m, lost); cures {
+		found = append(found, f)
 	}
 	return append(found, checks.Each(m, lost, func(g facts.Gain) []checks.Finding { return missingFile(m, g) })...)
 }
@@ -78,15 +73,21 @@ func meantForOthers(m *checks.Machine, g facts.Gain) bool {
 	return seen && len(working(m)) > 0 && (m.Reserved(h) || m.Assigned(h))
 }
 
-// partsOf is where the loss of a device shows.
-func partsOf(m *checks.Machine, g facts.Gain) []checks.Part {
-	if d, listed := checks.First(m.Listed(), func(d facts.Device) bool { return d.Key == g.Key }); listed {
-		return []checks.Part{checks.Device.OfDevice(d)}
-	}
-	if h, seen := hardwareOf(m, g); seen {
-		return []checks.Part{checks.Coverage.OfHardware(h)}
-	}
-	return []checks.Part{checks.AnyDevice.Whole()}
+func namesOf(gains []facts.Gain) string {
+	return checks.Some(checks.Map(gains, func(g facts.Gain) string { return g.Name }), 2)
+}
+
+// partsOf is where the loss of devices shows.
+func partsOf(m *checks.Machine, gains ...facts.Gain) []checks.Part {
+	return checks.Map(gains, func(g facts.Gain) checks.Part {
+		if d, listed := checks.First(m.Listed(), func(d facts.Device) bool { return d.Key == g.Key }); listed {
+			return checks.Device.OfDevice(d)
+		}
+		if h, seen := hardwareOf(m, g); seen {
+			return checks.Coverage.OfHardware(h)
+		}
+		return checks.AnyDevice.Whole()
+	})
 }
 
 // beforeDriver is the parts that keep the drivers of these devices from working, registered or not.
@@ -146,7 +147,7 @@ func describeVariable(m *checks.Machine, name string) string {
 }
 
 // shellVariables tries the shell's variables in the position: each alone, and then all.
-func shellVariables(m *checks.Machine, devices string) (f checks.Finding, cures bool) {
+func shellVariables(m *checks.Machine, lost []facts.Gain) (f checks.Finding, cures bool) {
 	all := otherVariables(m)
 	choices := checks.Map(all, func(name string) []string { return []string{name} })
 	if len(all) > 1 {
@@ -154,13 +155,14 @@ func shellVariables(m *checks.Machine, devices string) (f checks.Finding, cures 
 	}
 	// The vetoes were for the position's own variables, so nothing is launched.
 	goal := m.NewDevice().ListOnly()
-	goal.Met = func(t *facts.Trial) bool {
-		return slices.ContainsFunc(m.Gained(t), func(d facts.Device) bool {
-			return slices.ContainsFunc(m.Position.Shell.Gains, func(g facts.Gain) bool { return g.Key == d.Key })
+	regained := func(t *facts.Trial) []facts.Gain {
+		return checks.Filter(lost, func(g facts.Gain) bool {
+			return slices.ContainsFunc(m.Gained(t), func(d facts.Device) bool { return d.Key == g.Key })
 		})
 	}
+	goal.Met = func(t *facts.Trial) bool { return len(regained(t)) > 0 }
 	for _, names := range choices {
-		f = lacksVariable.Found("%s is lost to %s by %s", devices, m.Whom(), strings.Join(names, " and "))
+		f = lacksVariable.Finding()
 		for _, name := range names {
 			var action checks.Action = checks.Unset{name}
 			if value, set := m.Position.Shell.Host.Env[name]; set {
@@ -169,7 +171,9 @@ func shellVariables(m *checks.Machine, devices string) (f checks.Finding, cures 
 			f = f.Seen(describeVariable(m, name)).AlsoBy(action)
 		}
 		if f, cures = m.Confirm(f, goal); cures {
-			return f, true
+			back := regained(m.TrialOf(f, goal))
+			f = f.Titled("%s loses %s by %s", m.Whom(), namesOf(back), strings.Join(names, " and "))
+			return f.At(partsOf(m, back...)...), true
 		}
 	}
 	return f, false

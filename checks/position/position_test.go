@@ -230,6 +230,10 @@ func TestForWhomTheVerdictHolds(t *testing.T) {
 			Name: "a folder of its own", Build: machine(elsewhere),
 			Want: []string{"shell.variable"}, Then: summarises("variables"),
 		},
+		{
+			Name: "also in a container", Build: machine(needsEnabled, set("ACME_ENABLE", "1"), inside("docker")),
+			Want: []string{"shell.variable"},
+		},
 		{Name: "a node that the check made", Build: machine(makesNode), Want: []string{"node.created"}},
 		{
 			Name: "a module that something else loaded", Want: []string{"!node.created"},

@@ -82,9 +82,6 @@ var variableCheck = &checks.Check{
 }
 
 func onlyByVariable(m *checks.Machine) (found []checks.Finding) {
-	if m.Host.Container != "" { // its variables come with the image, and all in it have them
-		return nil
-	}
 	for _, d := range m.Drivers {
 		devices := m.DevicesOf(d)
 		works := func(device facts.Device) bool { return device.RunsKernels() && m.TypeOf(device) != cl.Simulator }
@@ -114,9 +111,11 @@ func neededVariables(m *checks.Machine, d *facts.Driver) (needed []string) {
 	}
 	var suspects []string
 	if kind := m.KindOf(d); kind != nil {
+		vendor := kind.Vendor()
+		// Without one that assigns GPUs, the listing would reach another job's.
+		spared := slices.Concat(vendor.Assigning, vendor.Inert)
 		for name := range m.Host.Env {
-			// Without one that assigns GPUs, the listing would reach another job's.
-			if vendor := kind.Vendor(); host.Matches(name, vendor.Variables...) && !slices.Contains(vendor.Assigning, name) {
+			if host.Matches(name, vendor.Variables...) && !slices.Contains(spared, name) {
 				suspects = append(suspects, name)
 			}
 		}

@@ -39,6 +39,7 @@ var Vendor = &checks.Vendor{
 	},
 	CacheVariables: []string{"CUDA_CACHE_PATH"},
 	Assigning:      []string{visibleDevices},
+	Inert:          []string{capabilities, "NVIDIA_VISIBLE_DEVICES"},
 	LoaderFolders:  []string{"/usr/local/cuda/lib64", "/usr/local/cuda/targets/*/lib"},
 	KernelWords:    []string{"NVRM"},
 	Before:         noteUVM,
