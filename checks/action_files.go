@@ -46,6 +46,8 @@ func (m *Machine) write(path, line string) shell.Command {
 type EditLines struct {
 	Path    string
 	Scripts []string
+	// Own means that the file is the user's, and needs no sudo.
+	Own bool
 }
 
 func (a EditLines) commands(m *Machine) []shell.Command {
@@ -53,7 +55,11 @@ func (a EditLines) commands(m *Machine) []shell.Command {
 	for _, script := range a.Scripts {
 		words = append(words, "-e", script)
 	}
-	return []shell.Command{shell.Words("sudo sed", append(words, m.fileAt(a.Path))...)}
+	sed := shell.Words("sudo sed", append(words, m.fileAt(a.Path))...)
+	if a.Own {
+		sed = sed.WithoutSudo()
+	}
+	return []shell.Command{sed}
 }
 
 // MakeReadable lets everyone read files and enter folders.

@@ -135,6 +135,15 @@ func (m *Machine) Lines(path string, pattern *regexp.Regexp) []string {
 	return m.extendAt(&m.Lookups.Lines, path, []string{pattern.String()}, search, where(pattern.MatchString))
 }
 
+// Settings is Lines for a file that must be parsed whole. Only what parse gives is kept, which what describes.
+func (m *Machine) Settings(path, what string, parse func(text string) []string) []string {
+	search := func(l *live) []string {
+		text, _ := l.root.Bytes(path) // what cannot be read sets nothing
+		return parse(string(text))
+	}
+	return m.extendAt(&m.Lookups.Lines, path, []string{what}, search, where(func(string) bool { return true }))
+}
+
 // Strings lists the matches of pattern inside a binary file.
 func (m *Machine) Strings(path string, pattern *regexp.Regexp) []string {
 	search := func(l *live) []string { return library.Strings(l.root, path, pattern) }

@@ -153,6 +153,9 @@ type ProgramRun struct {
 	Simulator string
 	// Variables are patterns for the names of those to record.
 	Variables []string
+	// Files are patterns for the names of the programs and libraries to notice in its processes, and
+	// Options for the arguments to record of those. One with a blank is for two arguments.
+	Files, Options []string
 	// Forbidden, if set, gives parts of the names of the platforms on which a
 	// process with these variables must launch nothing.
 	Forbidden func(env map[string]string) []string

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"cldoctor/checks"
+	"cldoctor/checks/apps"
 	"cldoctor/checks/program"
 	"cldoctor/probe"
 	"cldoctor/probe/battery"
@@ -79,12 +80,18 @@ type Launch struct {
 func (doc Doctor) Run(
 	target probe.Running, request checks.Request, launch Launch, afterwards func() context.Context,
 ) (*checks.Result, error) {
-	s, err := doc.look(context.Background(), target, request, onlySearchPath)
+	files, options, settings := apps.Sought()
+	s, err := doc.look(context.Background(), target, request, func(plan *probe.Plan) {
+		onlySearchPath(plan)
+		plan.Variables = append(plan.Variables, settings...)
+	})
 	if err != nil {
 		return nil, err
 	}
 	variables := slices.Concat(s.Lookups.Variables, []string{"PATH"}) // on which a driver finds its linker
-	job := probe.ProgramRun{Command: launch.Command, Timeout: doc.Timeout, Variables: variables}
+	job := probe.ProgramRun{
+		Command: launch.Command, Timeout: doc.Timeout, Variables: variables, Files: files, Options: options,
+	}
 	withheld := &facts.Run{Program: launch.Command[0], Withheld: true}
 	if launch.Simulate {
 		job.Simulator = target.Simulator()
@@ -123,7 +130,7 @@ func (doc Doctor) Run(
 	hung := slices.ContainsFunc(failures, facts.Failure.Hung)
 	// A second driver can have a GPU that is in no list of hardware.
 	mayHaveDeclined := program.Declined(s.Machine) || (program.RanOnProcessor(run) && len(s.Drivers) > 1)
-	needsDevices := len(failures) > 0 || mayHaveDeclined || len(request.Require) > 0
+	needsDevices := len(failures) > 0 || mayHaveDeclined || len(request.Require) > 0 || apps.NeedDevices(run)
 	doc.Timeout = 0 // it was meant for the program's calls
 	switch {
 	case launch.Simulate || hung:
@@ -131,6 +138,9 @@ func (doc Doctor) Run(
 		return doc.afterRunElsewhere(afterwards(), shell, s)
 	case run.Elsewhere == nil && (needsDevices || launch.Describe):
 		return doc.afterRun(afterwards(), target, request, run)
+	case own != nil && len(apps.Of(run)) > 0: // its settings are in its own variables
+		s.Host.Env = maps.Clone(own)
+		maps.DeleteFunc(s.Host.Env, func(name, _ string) bool { return !host.Matches(name, s.Lookups.Variables...) })
 	}
 	return s.conclude()
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"cldoctor/checks"
+	"cldoctor/checks/apps"
 	"cldoctor/checks/general"
 	"cldoctor/checks/inquiry"
 	"cldoctor/checks/position"
@@ -51,6 +52,7 @@ func (r *round) having(stages ...checks.Need) {
 	runAll(general.Checks)
 	runAll(position.Checks)
 	runAll(program.Checks)
+	runAll(apps.Checks)
 }
 
 func (r *round) judge(requirement require.Requirement) {

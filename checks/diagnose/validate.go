@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"cldoctor/checks"
+	"cldoctor/checks/apps"
 	"cldoctor/checks/general"
 	"cldoctor/checks/position"
 	"cldoctor/checks/program"
@@ -26,7 +27,7 @@ func (doc Doctor) Validate() error {
 	own := slices.Concat(general.Checks, []*checks.Check{general.Limits, general.EmptyList})
 	v.checks("the general checks", own, general.Rules)
 	v.checks("the checks of positions", position.Checks, position.Rules)
-	v.checks("the checks of programs", program.Checks, doc.Rules())
+	v.checks("the checks of programs", slices.Concat(program.Checks, apps.Checks), doc.Rules())
 	for _, rule := range doc.Rules() {
 		v.rule(rule)
 	}

@@ -20,6 +20,10 @@ type Run struct {
 	Signal     string `json:"signal,omitempty"`
 	// Overrides are the variables that the command sets for itself, as a wrapper script does.
 	Overrides []string `json:"overrides,omitempty"`
+	// Files are the programs and libraries of known applications that its processes had.
+	// Options are those of their arguments that bear on OpenCL.
+	Files   []string `json:"files,omitempty"`
+	Options []string `json:"options,omitempty"`
 	// Unseen is why its calls could not be seen.
 	Unseen string `json:"unseen,omitempty"`
 

@@ -27,6 +27,7 @@ func collect(r *facts.Run, rec record, pid int, hang *facts.Failure, env map[str
 		r.Failures = append(r.Failures, readFailure(file, r.ExitStatus))
 	}
 	collectStory(r, rec)
+	collectApplications(r, rec)
 	for _, file := range rec.files(".state") {
 		s, _ := readState(file)
 		r.Library = cmp.Or(r.Library, text(s.Library[:]))

@@ -107,7 +107,7 @@ func (r record) prepare(options probe.ProgramRun, base map[string]string, guard 
 		"ASAN_OPTIONS": "verify_asan_link_order=0:" + base["ASAN_OPTIONS"],
 	}
 	patterns := strings.Join(options.Variables, "=*\n") + "=*\n"
-	return env, errors.Join(r.publish("variables", []byte(patterns)), guard.start(r))
+	return env, errors.Join(r.publish("variables", []byte(patterns)), r.seek(options), guard.start(r))
 }
 
 // forwardedSignals lists the signals that are sent to a program, and that it was not started ignoring.

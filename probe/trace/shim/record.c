@@ -52,6 +52,8 @@ void shared_file(char path[PATH_MAX], const char *name)
 	snprintf(path, PATH_MAX, "%.*s/%s", (int)folder_length, stem, name);
 }
 
+int has_folder(void) { return folder_length > 0; }
+
 int is_recorded(void) { return state() != &unrecorded; }
 
 /* Returns whether this process has files at all. */
@@ -67,6 +69,7 @@ int own_file(char path[PATH_MAX], const char *suffix)
 static void record_exit(int status, void *unused)
 {
 	(void)unused;
+	recognise(); /* an application that is told to do without OpenCL makes no call */
 	if (current) {
 		current->exit_status = status & 0xFF;
 		current->exited = 1;
@@ -236,8 +239,10 @@ void enter(struct function *function, void *caller)
 	if (!mine) {
 		struct state *s = state();
 		mine = &s->thread[__atomic_fetch_add(&s->threads, 1, __ATOMIC_RELAXED) % THREADS];
-		if (!s->library[0])
+		if (!s->library[0]) {
 			snprintf(s->library, sizeof s->library, "%s", library_path());
+			recognise();
+		}
 	}
 	if (depth++ == 0) {
 		mine->calls++;

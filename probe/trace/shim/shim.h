@@ -79,6 +79,7 @@ struct function {
 
 /* record.c */
 struct state *state(void);
+int has_folder(void);
 int is_recorded(void);
 uint64_t now(void);
 void record_path(char path[PATH_MAX], const char *suffix, unsigned number);
@@ -152,6 +153,9 @@ void start_following(const char *folder);
 
 /* slots.c */
 void correct_slots(void);
+
+/* recognise.c */
+void recognise(void);
 
 /* guard.c */
 int vetoed(handle queue);
