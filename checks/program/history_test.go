@@ -43,14 +43,15 @@ func TestMistakesAreBlamedOnlyForWhatTheyCanCause(t *testing.T) {
 
 func TestMemoryThatIsFoundLate(t *testing.T) {
 	const GiB = 1 << 30
+	driver := checktest.Driver{Platform: "Fake", Device: "Fake GPU", Properties: cl.Properties{
+		"CL_DEVICE_GLOBAL_MEM_SIZE": cl.Value("8589934592"), "CL_DEVICE_MAX_MEM_ALLOC_SIZE": cl.Value("2147483648"),
+	}}
 	holding := func(status cl.Status, buffers, each uint64, want string, mentions ...string) checktest.Case {
 		held := facts.Holdings{Buffers: buffers, Bytes: buffers * each, Largest: each}
 		return checktest.Case{
 			Name: want, Request: checks.Request{Command: checks.RunCommand}, Want: []string{want},
 			Build: func(f *checktest.Fake) {
-				f.Install("gpu", "/usr/lib/libgpu.so", checktest.Driver{Platform: "Fake", Device: "Fake GPU", Properties: cl.Properties{
-					"CL_DEVICE_GLOBAL_MEM_SIZE": cl.Value("8589934592"), "CL_DEVICE_MAX_MEM_ALLOC_SIZE": cl.Value("2147483648"),
-				}})
+				f.Install("gpu", "/usr/lib/libgpu.so", driver)
 				failures := after(facts.History{Held: &held}, launch(status, facts.RefusedLaunch{}))
 				f.Program = facts.Run{Library: checktest.Loader, ExitStatus: 1, Failures: failures}
 			},

@@ -100,7 +100,8 @@ func explainModule(_ *checks.Machine, failure facts.Failure, d facts.Device) (f 
 		return f.Seen("it lists no SPIR-V in CL_DEVICE_IL_VERSION"), true
 	}
 	// A driver can list only the latest version that it takes.
-	latest := slices.Max(checks.Filter(strings.Fields(taken), func(word string) bool { return strings.Contains(word, "SPIR-V") }))
+	isSPIRV := func(word string) bool { return strings.Contains(word, "SPIR-V") }
+	latest := slices.Max(checks.Filter(strings.Fields(taken), isSPIRV))
 	f = noSPIRV.Found("the program loads SPIR-V %s, which %s does not take", version, failure.Device)
 	return f.Seen("it takes " + taken).Fix("Compile the module for one of those versions."), "SPIR-V_"+version > latest
 }

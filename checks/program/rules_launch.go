@@ -14,7 +14,9 @@ var launchSize = Rules.Add(checks.Rule{
 	Codes:  []cl.Status{cl.InvalidWorkGroupSize, cl.InvalidWorkItemSize},
 	Usual:  true,
 	// Mali refuses a group that is too large for a kernel's registers with this code, here as OpenCV prints it.
-	Messages: []checks.Message{checks.Hint("CL_OUT_OF_RESOURCES (-5) during call: clEnqueueNDRangeKernel").Where(`localsize=\d`)},
+	Messages: []checks.Message{
+		checks.Hint("CL_OUT_OF_RESOURCES (-5) during call: clEnqueueNDRangeKernel").Where(`localsize=\d`),
+	},
 })
 
 var launchArguments = Rules.Add(checks.Rule{

@@ -166,6 +166,9 @@ type Complaint struct {
 
 	// Rival is the line of the other access in a race.
 	Rival int `json:"rival_line,omitempty"`
+	// Fenceless marks a race in global memory, within groups, between two lines that can have a barrier between
+	// them. That barrier then lacks only the global fence, which few devices need.
+	Fenceless bool `json:"fenceless,omitempty"`
 	// Unwritten is set where the line uses a value from one of these buffers.
 	Unwritten []UnwrittenBuffer `json:"unwritten,omitempty"`
 }

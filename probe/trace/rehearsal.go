@@ -7,6 +7,33 @@ import (
 	"cldoctor/probe/facts"
 )
 
+// hindsight is what the record adds to Oclgrind's log. It is read first, since the log outlasts it.
+type hindsight struct {
+	unwritten []facts.Complaint
+	sources   map[string]string // by kernel
+}
+
+func (r record) hindsight() hindsight {
+	h := hindsight{r.unwrittenReads(), map[string]string{}}
+	for _, file := range r.files(".source") {
+		f := readFields(file)
+		h.sources[f.text("kernel")] = f.text("source")
+	}
+	return h
+}
+
+func (h hindsight) complete(simulation *facts.Simulation) *facts.Simulation {
+	for i, c := range simulation.Lines {
+		lines := strings.Split(h.sources[c.Kernel], "\n")
+		if first, last := min(c.Line, c.Rival), max(c.Line, c.Rival); c.Fenceless && c.File == "" && last <= len(lines) {
+			between := strings.Join(lines[max(first-1, 0):last], "\n")
+			simulation.Lines[i].Fenceless = strings.Contains(strings.ToLower(between), "barrier")
+		}
+	}
+	simulation.Lines = append(simulation.Lines, h.unwritten...)
+	return simulation
+}
+
 // unwrittenReads finds the lines that Oclgrind complained of in the trial of a launch and not in its
 // control, which differ only in whether buffers are written. shim/rehearsal.c runs them.
 func (r record) unwrittenReads() (found []facts.Complaint) {

@@ -41,15 +41,12 @@ func Start(options probe.ProgramRun, base map[string]string) (*facts.Run, error)
 	if err == nil {
 		env, err = rec.prepare(options, base, guard)
 	}
-	var unwritten []facts.Complaint
+	var afterwards hindsight
 	if err == nil && options.Simulator != "" {
 		var finish func() *facts.Simulation
 		finish, err = simulate(env, string(rec))
 		if err == nil {
-			defer func() {
-				run.Simulation = finish()
-				run.Simulation.Lines = append(run.Simulation.Lines, unwritten...)
-			}()
+			defer func() { run.Simulation = afterwards.complete(finish()) }()
 		}
 	}
 
@@ -89,7 +86,7 @@ func Start(options probe.ProgramRun, base map[string]string) (*facts.Run, error)
 		hang = nil // it ended of its own accord, or crashed
 	}
 	collect(run, rec, program.ID(), hang, base)
-	unwritten = rec.unwrittenReads()
+	afterwards = rec.hindsight()
 	return run, nil
 }
 

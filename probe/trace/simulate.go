@@ -75,11 +75,12 @@ func ReadSimulation(log io.Reader) *facts.Simulation {
 	index := map[string]int{} // of each place in simulation.Lines
 	counted := map[itemAt]bool{}
 	var c facts.Complaint
-	var item string
+	var item, group, rivalGroup string
 	flush := func() {
 		if c.Message == "" {
 			return
 		}
+		c.Fenceless = c.IsRace() && c.Line != c.Rival && group == rivalGroup && strings.Contains(c.Message, "global memory")
 		place := placeOf(c)
 		if _, seen := index[place]; !seen {
 			index[place] = len(simulation.Lines)
@@ -90,6 +91,7 @@ func ReadSimulation(log io.Reader) *facts.Simulation {
 			counted[itemAt{place, strings.Clone(item)}] = true
 			line.WorkItems++
 		}
+		line.Fenceless = line.Fenceless && c.Fenceless
 		addAccess(line, c.Message)
 		c, item = facts.Complaint{}, ""
 	}
@@ -115,6 +117,9 @@ func ReadSimulation(log io.Reader) *facts.Simulation {
 			c.Kernel = strings.TrimSpace(value)
 		case key == "Entity", key == "First entity":
 			item, _, _ = strings.Cut(strings.TrimSpace(value), " ")
+			_, group, _ = strings.Cut(value, "Group")
+		case key == "Second entity":
+			_, rivalGroup, _ = strings.Cut(value, "Group")
 		case strings.Contains(line, " x "):
 			if match := vectorAccess.FindStringSubmatch(line); match != nil {
 				c.Lanes, _ = strconv.Atoi(match[1])

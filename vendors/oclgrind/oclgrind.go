@@ -113,6 +113,10 @@ func explain(c facts.Complaint) checks.Finding {
 		if c.Rival != 0 && c.Rival != c.Line {
 			f = f.Seenf("the other access is at line %d", c.Rival)
 		}
+		if c.Fenceless {
+			return f.As(checks.Info).Guess().Fix("They are of one group. A barrier between those lines orders " +
+				"global memory only with CLK_GLOBAL_MEM_FENCE, though most devices do without.")
+		}
 		return f
 	case c.Unwritten != nil:
 		f := unwritten.Found("kernel %s uses a value from an unwritten buffer at %s", c.Kernel, place).Seen(source)

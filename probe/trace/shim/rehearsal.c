@@ -116,12 +116,26 @@ static int is_unwritten(handle buffer)
 	return o && o->references > 0 && o->written < o->size;
 }
 
+/* Oclgrind quotes single lines, and judging a race takes those between two. */
+static void save_source(handle kernel, handle program)
+{
+	enum { MOST = 256 };
+	static unsigned count;
+	if (count >= MOST || !begin_record("source", count++))
+		return;
+	put_kernel(kernel);
+	put_source(program);
+	end_failure();
+}
+
 void rehearse(handle queue, const struct arguments *all, cl_uint dimensions, const size_t *offset, const size_t *global, const size_t *local)
 {
 	enum { MOST = 64 };
 	static unsigned count;
 	struct rehearsal r = {queue, NULL, all, dimensions, offset, global, local};
 	char platform[LONG_NAME] = "", device[LONG_NAME] = "", control[PATH_MAX], trial[PATH_MAX];
+	ask("clGetKernelInfo", all->kernel, 0x1194, sizeof r.program, &r.program);
+	save_source(all->kernel, r.program);
 	int any = 0;
 	for (cl_uint i = 0; i < all->count; i++)
 		any |= is_unwritten(all->argument[i].buffer);
@@ -139,7 +153,6 @@ void rehearse(handle queue, const struct arguments *all, cl_uint dimensions, con
 			put_number("bytes", find(MEMORY, all->argument[i].buffer)->size);
 		}
 	}
-	ask("clGetKernelInfo", all->kernel, 0x1194, sizeof r.program, &r.program);
 	put_kernel(all->kernel);
 	put_source(r.program);
 	end_failure();
