@@ -101,7 +101,8 @@ type visit struct {
 	vetoes     []facts.Veto
 	connection io.ReadWriteCloser
 	answers    *json.Decoder
-	leave      func() error
+	// close can be called twice.
+	close func() error
 }
 
 // visit has a position checked. leave must follow.
@@ -123,7 +124,7 @@ func (doc Doctor) visit(
 	position.Shell.Host = s.Host
 	v := &visit{
 		position: position, ctx: ctx, doc: doc, judge: s.judge, connection: connection,
-		answers: json.NewDecoder(io.LimitReader(connection, mostBytes)), leave: sync.OnceValue(connection.Close),
+		answers: json.NewDecoder(io.LimitReader(connection, mostBytes)), close: sync.OnceValue(connection.Close),
 	}
 	greeting, err := v.next()
 	if err != nil {
@@ -135,6 +136,9 @@ func (doc Doctor) visit(
 	v.vetoes = s.vetoesUnder(env)
 	return v, v.ask()
 }
+
+// leave ends a visit that has given its facts, after which it does not matter how the visitor exits.
+func (v *visit) leave() { _ = v.close() }
 
 // ask sends what is known of the position by now, and waits for the facts.
 func (v *visit) ask() error {
@@ -168,7 +172,7 @@ func (v *visit) next() (a answer, err error) {
 		err = errors.New("its answer is damaged")
 	}
 	if err != nil {
-		return a, fmt.Errorf("the check there did not finish: %w", cmp.Or(context.Cause(v.ctx), v.leave(), err))
+		return a, fmt.Errorf("the check there did not finish: %w", cmp.Or(context.Cause(v.ctx), v.close(), err))
 	}
 	return a, nil
 }

@@ -1,4 +1,5 @@
-package position_test
+// Package reported_test rebuilds what users have reported, with several real vendors at once.
+package reported_test
 
 import (
 	"fmt"
@@ -14,8 +15,13 @@ import (
 	"cldoctor/vendors/nvidia"
 )
 
-// These are cases that users have reported, with the real vendors.
 var realVendors = []*checks.Vendor{nvidia.Vendor, amd.Vendor, mesa.Vendor}
+
+type change = func(*Fake)
+
+func write(path, text string) change { return func(f *Fake) { f.Write(path, text) } }
+func remove(path string) change      { return func(f *Fake) { f.Remove(path) } }
+func inFlatpak(f *Fake)              { f.System.Container = "flatpak" }
 
 func all(changes ...change) change {
 	return func(f *Fake) {
@@ -63,7 +69,7 @@ func TestFlatpakWithoutNVIDIAsExtension(t *testing.T) {
 	host := all(geForce, nvidiaDriver(true),
 		write("/var/lib/flatpak/app/org.darktable.Darktable/current/active/metadata", "[Context]\ndevices=all;\n"),
 		write("/var/lib/flatpak/runtime/org.freedesktop.Platform.GL.nvidia-535-113-01/x86_64", ""))
-	sandbox := all(geForce, inside("flatpak"))
+	sandbox := all(geForce, inFlatpak)
 	installs := func(id string) func(*testing.T, *Fake, *checks.Result) {
 		return func(t *testing.T, f *Fake, result *checks.Result) {
 			Mentions(id, "flatpak install "+extension)(t, f, result)
@@ -81,8 +87,9 @@ func TestFlatpakWithoutNVIDIAsExtension(t *testing.T) {
 			Want: []string{"nvidia.container"}, Then: installs("nvidia.container"),
 		},
 		{
-			Name: "with --flatpak", Build: all(host, position(flatpak, sandbox)), From: facts.AsFlatpak,
-			Want: []string{"flatpak.no-driver"}, Then: installs("flatpak.no-driver"),
+			Name: "with --flatpak", From: facts.AsFlatpak,
+			Build: all(host, position(facts.Position{Flatpak: "org.darktable.Darktable"}, sandbox)),
+			Want:  []string{"flatpak.no-driver"}, Then: installs("flatpak.no-driver"),
 		},
 	})
 }
@@ -108,7 +115,7 @@ func TestServiceThatCannotMakeTheNode(t *testing.T) {
 		},
 		{
 			Name: "with --unit", From: facts.AsUnit,
-			Build: all(booted, position(unit(), geForce, remove(uvm), nvidiaDriver(false))),
+			Build: all(booted, position(facts.Position{Unit: "FAHClient.service"}, geForce, remove(uvm), nvidiaDriver(false))),
 			Want:  []string{"nvidia.uvm"}, Then: Mentions("nvidia.uvm", remedy),
 		},
 	})
@@ -124,7 +131,7 @@ func radeon(f *Fake) {
 // Folding@home saw no platform after a boot, and saw it once it was restarted.
 func TestServiceThatStartsBeforeTheGPU(t *testing.T) {
 	startedAt := func(ticks int) change {
-		return all(radeon, service("fah-client.service", ""),
+		return all(radeon, write("/lib/systemd/system/fah-client.service", "[Service]\nUser=fah-client\n"),
 			write("/sys/fs/cgroup/system.slice/fah-client.service/cgroup.procs", "812\n"),
 			write("/proc/812/stat",
 				fmt.Sprintf("812 (fah-client) S 1 812 812 0 -1 4194560 0 0 0 0 3 1 0 0 20 0 4 0 %d 0 0\n", ticks)),
@@ -134,7 +141,7 @@ func TestServiceThatStartsBeforeTheGPU(t *testing.T) {
 		{Name: "afterwards", Build: startedAt(900)},
 		{
 			Name:  "before, and it waited",
-			Build: all(startedAt(410), write("/proc/812/maps", "7f0-7f1 rw-s 0 00:05 9 "+node+"\n")),
+			Build: all(startedAt(410), write("/proc/812/maps", "7f0-7f1 rw-s 0 00:05 9 /dev/dri/renderD128\n")),
 		},
 		{
 			Name: "before", Build: startedAt(410), Want: []string{"service.started-early?"},
