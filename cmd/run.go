@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
@@ -60,6 +61,7 @@ it; 126 or 127 if it could not be started.`,
 				return err
 			}
 		}
+		debug.SetGCPercent(400) // so that a program that runs well pays for no collection
 		launch.Command = args
 		launch.Describe = len(d.files) > 0 || d.format != report.Text
 		r, err := d.report(d.doctor().Run(local.Shell(), d.request, launch, interruptible))

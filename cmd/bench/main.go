@@ -71,7 +71,7 @@ func (b *bench) runCommand() {
 	plain := func(launches string) job { return warm(pocl, b.app, "launches="+launches) }
 	traced := func(launches string) job { return warm(pocl, b.cldoctor, "run", "--", b.app, "launches="+launches) }
 	times := b.race(21, traced("100000"), plain("100000"))
-	b.ratio("run / plain, 100,000 launches", times[0], times[1], 1.15)
+	b.ratio("run / plain, 100,000 launches", times[0], times[1], 1.05)
 
 	// What grows with the number of calls shows as a difference between a long loop and a short one.
 	calls := func(j job) float64 { return b.systemCalls(j, len(j.words)-2) }

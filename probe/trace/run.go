@@ -133,18 +133,24 @@ var interruptSignals = []string{"SIGINT", "SIGQUIT", "SIGTERM", "SIGKILL"}
 func await(
 	program *process.Process, rec record, signals <-chan os.Signal, guard *guard, timeout time.Duration,
 ) (hang *facts.Failure, timedOut bool) {
-	const roundsPerTick = 4
-	const pause = process.Tick / roundsPerTick // a signal waits this long at most
+	defer forward(signals, program)()
+	// Each waking takes time from the program, so there are no more than what is asked for needs.
+	pause, lookEvery := process.Tick, stuckAfter/4
+	if guard != nil {
+		pause /= 4 // a process's first launch waits for its verdict
+	}
+	if timeout > 0 {
+		lookEvery = process.Tick
+	}
 	w := watch{record: rec}
 	var hungFile string
-	for round := 0; !process.Readable(program.Ending(), pause); round++ {
-		for len(signals) > 0 {
-			program.Signal((<-signals).(syscall.Signal))
-		}
+	for looked := w.clock.Elapsed(); !process.Readable(program.Ending(), pause); {
 		guard.answerNew(rec)
-		if round%roundsPerTick != 0 {
+		now := w.clock.Elapsed()
+		if now-looked < lookEvery {
 			continue
 		}
+		looked = now
 		hang, hungFile = w.longest()
 		if hang != nil && timeout > 0 && hang.Fault.Waited >= timeout.Seconds() {
 			program.Kill()
@@ -158,4 +164,20 @@ func await(
 		return nil, false
 	}
 	return hang, false
+}
+
+// forward passes signals on to a program until stop is called.
+func forward(signals <-chan os.Signal, program *process.Process) (stop func()) {
+	done := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case received := <-signals:
+				program.Signal(received.(syscall.Signal))
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() { done <- struct{}{} }
 }

@@ -14,7 +14,7 @@ import (
 // Runnable returns a copy of a redacted report for the terminal, in which every command runs as
 // it is printed. What the person's shell has no variable for is spelled out, private or not.
 func Runnable(redacted, original *report.Report, id host.Identity, rules []*checks.Rule) *report.Report {
-	if original.Redacted { // what was masked is gone for good
+	if original.Redacted || len(original.Findings) == 0 { // what was masked is gone for good
 		return redacted
 	}
 	expandable := host.Identity{Homes: []string{id.Shell.Home}, Shell: id.Shell}

@@ -53,9 +53,9 @@ static int is_forbidden(const char *platform)
 
 int vetoed(handle queue)
 {
-	char platform[LONG_NAME] = "", device[LONG_NAME] = "";
 	if (!any_forbidden())
 		return 0;
+	char platform[LONG_NAME] = "", device[LONG_NAME] = "";
 	name_device(queue_device(queue), platform, device);
 	if (!is_forbidden(platform))
 		return 0;

@@ -17,7 +17,8 @@
 
 static char stem[PATH_MAX - 32]; /* the folder, and later this process's name in it */
 static size_t folder_length;
-static struct state *current, unrecorded;
+struct state *current;
+static struct state unrecorded;
 static int was_forked, is_named;
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 
@@ -214,21 +215,20 @@ static struct state *open_state(void)
 	return mapped ? mapped : &unrecorded;
 }
 
-struct state *state(void)
+struct state *first_state(void)
 {
-	if (!__atomic_load_n(&current, __ATOMIC_ACQUIRE)) {
-		pthread_mutex_lock(&opening);
-		if (!current) {
-			struct state *opened = open_state();
-			opened->forked = was_forked;
-			__atomic_store_n(&current, opened, __ATOMIC_RELEASE);
-		}
-		pthread_mutex_unlock(&opening);
+	pthread_mutex_lock(&opening);
+	if (!current) {
+		struct state *opened = open_state();
+		opened->forked = was_forked;
+		__atomic_store_n(&current, opened, __ATOMIC_RELEASE);
 	}
+	pthread_mutex_unlock(&opening);
 	return current;
 }
 
-void enter(struct function *function, void *caller)
+/* Apart from enter, to keep that short. */
+static __attribute__((noinline)) void prepare(struct function *function, void *caller)
 {
 	if (!function->real)
 		function->real = find_real(function->name, caller);
@@ -244,6 +244,12 @@ void enter(struct function *function, void *caller)
 			recognise();
 		}
 	}
+}
+
+void enter(struct function *function, void *caller)
+{
+	if (!function->real || !mine)
+		prepare(function, caller);
 	if (depth++ == 0) {
 		mine->calls++;
 		mine->load = 0;

@@ -78,8 +78,10 @@ struct function {
 };
 
 /* record.c */
-struct state *state(void);
 int has_folder(void);
+extern struct state *current;
+struct state *first_state(void);
+static inline struct state *state(void) { return __atomic_load_n(&current, __ATOMIC_ACQUIRE) ?: first_state(); }
 int is_recorded(void);
 uint64_t now(void);
 void record_path(char path[PATH_MAX], const char *suffix, unsigned number);
