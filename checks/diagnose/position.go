@@ -17,7 +17,9 @@ import (
 func (doc Doctor) CheckFrom(
 	ctx context.Context, shell probe.Running, place facts.Place, request checks.Request,
 ) (*checks.Result, error) {
-	request.Command = checks.CheckCommand
+	if place.Run == nil {
+		request.Command = checks.CheckCommand
+	}
 	v, err := doc.visit(ctx, shell, place, request)
 	if err != nil {
 		return nil, err

@@ -88,7 +88,7 @@ func (doc Doctor) Run(
 	if err != nil {
 		return nil, err
 	}
-	variables := slices.Concat(s.Lookups.Variables, []string{"PATH"}) // on which a driver finds its linker
+	variables := slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Lookups.Variables, doc.programVariables()))))
 	job := probe.ProgramRun{
 		Command: launch.Command, Timeout: doc.Timeout, Variables: variables, Files: files, Options: options,
 	}
@@ -145,8 +145,14 @@ func (doc Doctor) Run(
 	return s.conclude()
 }
 
-// environmentOf is that of the process which a diagnosis is about, or nil if none turned to OpenCL.
+// programVariables are patterns for those that a diagnosis takes from a program. A driver finds its linker on the PATH.
+func (doc Doctor) programVariables() []string { return append(doc.variables(), "PATH") }
+
+// environmentOf is that of the process which a diagnosis is about. It is nil if none turned to OpenCL, or run is nil.
 func environmentOf(run *facts.Run) map[string]string {
+	if run == nil {
+		return nil
+	}
 	if failures := program.Failures(run); len(failures) > 0 {
 		return failures[0].Environment
 	}

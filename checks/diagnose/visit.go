@@ -28,6 +28,9 @@ type order struct {
 	Position *facts.Position
 	// Vetoes are those that the shell knows of. A sandbox can hide their reasons.
 	Vetoes []facts.Veto
+	// Run is a program that ran there, if any, and Env its variables, if they were seen.
+	Run *facts.Run
+	Env map[string]string
 }
 
 // answer has one of its parts.
@@ -68,10 +71,18 @@ func (doc Doctor) Serve(ctx context.Context, target probe.Running, connection io
 		return nil
 	}
 	doc.Timeout, doc.Progress = first.Timeout, func(subject, step string) { say(answer{Subject: subject, Step: step}) }
-	s, err := doc.look(ctx, target, first.Request, func(*probe.Plan) {})
+	if first.Env != nil {
+		target = asProgramHadIt(target, doc.programVariables(), first.Env)
+	}
+	s, err := doc.look(ctx, target, first.Request, func(plan *probe.Plan) {
+		if first.Run != nil {
+			plan.Library = first.Run.Library
+		}
+	})
 	if err != nil {
 		return err
 	}
+	s.Run = first.Run
 	if kind := s.Host.Container; kind == "" || kind == first.Position.Shell.Host.Container {
 		s.Host.Container = cmp.Or(first.Position.Sandbox(), kind)
 	}
@@ -94,6 +105,7 @@ type visit struct {
 	// Facts are the visitor's latest.
 	*facts.Facts
 	position *facts.Position
+	run      *facts.Run
 
 	ctx        context.Context // a visit lives for one command
 	doc        Doctor
@@ -123,7 +135,7 @@ func (doc Doctor) visit(
 	}
 	position.Shell.Host = s.Host
 	v := &visit{
-		position: position, ctx: ctx, doc: doc, judge: s.judge, connection: connection,
+		position: position, run: place.Run, ctx: ctx, doc: doc, judge: s.judge, connection: connection,
 		answers: json.NewDecoder(io.LimitReader(connection, mostBytes)), close: sync.OnceValue(connection.Close),
 	}
 	greeting, err := v.next()
@@ -133,6 +145,9 @@ func (doc Doctor) visit(
 	stalled.Stop()
 	env := map[string]string{}
 	maps.Copy(env, greeting.Env)
+	if own := environmentOf(v.run); own != nil {
+		env = own
+	}
 	v.vetoes = s.vetoesUnder(env)
 	return v, v.ask()
 }
@@ -142,7 +157,7 @@ func (v *visit) leave() { _ = v.close() }
 
 // ask sends what is known of the position by now, and waits for the facts.
 func (v *visit) ask() error {
-	o := order{v.judge.request, v.doc.Timeout, v.position, v.vetoes}
+	o := order{v.judge.request, v.doc.Timeout, v.position, v.vetoes, v.run, environmentOf(v.run)}
 	_ = json.NewEncoder(v.connection).Encode(o) // reading fails too then
 	for {
 		a, err := v.next()
@@ -152,7 +167,7 @@ func (v *visit) ask() error {
 		case a.Facts != nil:
 			v.Facts = a.Facts
 			// None of these is the visitor's to say.
-			v.Position, v.Host.Sysroot, v.Source, v.Xclbin, v.Run = v.position, "", nil, nil, nil
+			v.Position, v.Host.Sysroot, v.Source, v.Xclbin, v.Run = v.position, "", nil, nil, v.run
 			return nil
 		case v.doc.Progress != nil:
 			v.doc.Progress(a.Subject, a.Step)

@@ -15,12 +15,12 @@ func Unchecked(m *checks.Machine) bool {
 func explainUnseen(m *checks.Machine) checks.Finding {
 	f := unseen.Found("the OpenCL calls of %s could not be seen", m.Run.Program).Seen(m.Run.Unseen)
 	switch {
-	case m.Run.Elsewhere == nil:
-		return f
 	case Unchecked(m):
 		return withWayThere(m, f)
+	case m.Position != nil:
+		return f.Seen("cldoctor checked OpenCL for " + m.Whom() + " instead")
 	}
-	return f.Seen("cldoctor checked OpenCL from the program's position instead")
+	return f
 }
 
 // withWayThere makes it the remedy to check the program's position.

@@ -167,7 +167,8 @@ func explainSurvived(m *checks.Machine) (found []checks.Finding) {
 		if !strings.Contains(cause.Title, returned(failure)) {
 			f = f.Seen(cause.Title)
 		}
-		f = f.Seen(checks.Filter(cause.Evidence, func(line string) bool { return !strings.HasPrefix(line, returned(failure)) })...)
+		isNew := func(line string) bool { return !strings.HasPrefix(line, returned(failure)) }
+		f = f.Seen(checks.Filter(cause.Evidence, isNew)...)
 		if n := failure.Sequel.Launches; n > 0 {
 			f = f.Seen(checks.Count(n, "kernel") + " ran after it")
 		}

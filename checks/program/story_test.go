@@ -95,7 +95,9 @@ func TestAProgramThatDeclinesADevice(t *testing.T) {
 	processor := facts.MetDevice{Platform: "Other", Name: "Processor", Type: cl.CPU, Launches: 2}
 	type devices = []facts.MetDevice
 	run := checks.Request{Command: checks.RunCommand}
-	requiring := func(terms ...string) checks.Request { return checks.Request{Command: checks.RunCommand, Require: terms} }
+	requiring := func(terms ...string) checks.Request {
+		return checks.Request{Command: checks.RunCommand, Require: terms}
+	}
 	checktest.Run(t, nil, []checktest.Case{
 		{
 			Name: "no kernel", Request: run, Build: ran(facts.Story{Devices: devices{dropped}}),

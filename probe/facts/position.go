@@ -9,12 +9,14 @@ import (
 // PlaceKind is the way in which a person names a position.
 type PlaceKind string
 
-// The kinds. Each is also a flag of check.
+// The kinds. Each but the last is also a flag of check.
 const (
 	AsUser    PlaceKind = "user"
 	AsProcess PlaceKind = "pid"
 	AsUnit    PlaceKind = "unit"
 	AsFlatpak PlaceKind = "flatpak"
+	// AsLaunched is where the launcher of a program under run puts it.
+	AsLaunched PlaceKind = "launcher"
 )
 
 // Place names a position to go to.
@@ -23,6 +25,8 @@ type Place struct {
 	Name string
 	// Without are the keys of a unit's settings to leave out, for a trial.
 	Without []string
+	// Run, if set, is a program that ran there, and that the diagnosis is about.
+	Run *Run
 }
 
 // Position is where the facts were gathered, if that is not the shell that cldoctor was started from.
@@ -95,6 +99,8 @@ func (f *Facts) Whom() string {
 		return ""
 	case p.Kind == AsProcess:
 		return fmt.Sprintf("process %d (%s)", p.PID, p.Program)
+	case p.Kind == AsLaunched && p.OwnMounts:
+		return "programs under " + p.Program
 	case p.Kind == AsUnit:
 		return p.Unit
 	case p.Kind == AsFlatpak:

@@ -132,10 +132,8 @@ type Sequel struct {
 type Elsewhere struct {
 	// Launcher names the command that took it there, if that is known.
 	Launcher string `json:"launcher,omitempty"`
-	// User is set if it was seen to be another one.
-	User    string `json:"user,omitempty"`
-	Sandbox bool   `json:"sandbox,omitempty"`
-	Flatpak string `json:"flatpak,omitempty"`
+	Sandbox  bool   `json:"sandbox,omitempty"`
+	Flatpak  string `json:"flatpak,omitempty"`
 	// Unchecked is why cldoctor could not go there itself.
 	Unchecked string `json:"unchecked,omitempty"`
 	// Route is the words that start any program there, if they are known. They never go into a report.

@@ -57,6 +57,8 @@ func Enter(ctx context.Context, place facts.Place) (*facts.Position, io.ReadWrit
 		r, err = underUnit(ctx, place.Name, place.Without)
 	case facts.AsFlatpak:
 		r, err = inFlatpak(place.Name)
+	case facts.AsLaunched:
+		r, err = throughLauncher(place.Run.Elsewhere)
 	default:
 		err = fmt.Errorf("%q is no kind of position", place.Kind)
 	}
@@ -95,7 +97,7 @@ func (r *route) follow(ctx context.Context) (*visit, error) {
 
 	command := r.command
 	command.Stdin, command.Stdout, command.Stderr = theirs, self, &v.printed
-	command.Dir, command.WaitDelay = "/", time.Second
+	command.Dir, command.WaitDelay = cmp.Or(command.Dir, "/"), time.Second
 	command.SysProcAttr = cmp.Or(command.SysProcAttr, &syscall.SysProcAttr{})
 	command.SysProcAttr.Setsid = true // or another user could type into our terminal
 	command.ExtraFiles = closingOthers(command.ExtraFiles)

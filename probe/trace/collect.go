@@ -68,7 +68,7 @@ func collect(r *facts.Run, rec record, pid int, hang *facts.Failure, env map[str
 	}
 	slices.SortStableFunc(r.Failures, func(a, b facts.Failure) int { return cmp.Compare(a.Time, b.Time) })
 	numberProcesses(r.Failures)
-	collectPosition(r, rec, append([]string{r.Program}, r.Arguments...))
+	collectPosition(r, rec)
 }
 
 // numberProcesses replaces process IDs with 1, 2 and so on, so that two runs give the same report.

@@ -52,7 +52,7 @@ type route struct {
 	// mover names the last launcher that moves it, or is "".
 	mover     string
 	sandboxed bool
-	// words are all those before the program. They and program are empty if the program was not found.
+	// words start anything in the program's place. They and program are empty if the program was not found.
 	words   []string
 	program string
 	// gainsRights means that something else must not be started this way.
@@ -61,11 +61,12 @@ type route struct {
 }
 
 func routeOf(command []string) (r route) {
+	var words []string
 	for rest := command; len(rest) > 0; {
 		name := filepath.Base(rest[0])
 		l, known := launchers[name]
 		if !known {
-			r.words, r.program = command[:len(command)-len(rest)], rest[0]
+			r.words, r.program = words, rest[0]
 			return r
 		}
 		if l.moves {
@@ -79,7 +80,11 @@ func routeOf(command []string) (r route) {
 		if l.opaque {
 			break
 		}
-		rest = l.skip(rest[1:], name == "env" || name == "sudo")
+		next := l.skip(rest[1:], name == "env" || name == "sudo")
+		if name != "timeout" { // which was meant for the program
+			words = append(words, rest[:len(rest)-len(next)]...)
+		}
+		rest = next
 	}
 	return r
 }

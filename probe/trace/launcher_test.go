@@ -26,7 +26,7 @@ func TestTheProgramBehindLaunchers(t *testing.T) {
 		if got.program != want.program || got.mover != want.mover || got.flatpak != want.flatpak {
 			t.Errorf("%s gives %+v", command, got)
 		}
-		if got.program != "" && words[len(got.words)] != got.program {
+		if got.mover != "" && got.program != "" && words[len(got.words)] != got.program {
 			t.Errorf("%s is reached by %v", command, got.words)
 		}
 	}

@@ -78,6 +78,27 @@ static void record_exit(int status, void *unused)
 }
 #endif
 
+/* Writes enough to tell whether two processes have the same files and groups. */
+static void save_position(int created)
+{
+	char namespace[64] = "";
+	struct stat root = {0};
+	if (created < 0)
+		return;
+	if (readlink("/proc/self/ns/mnt", namespace, sizeof namespace - 1) < 0)
+		namespace[0] = 0;
+	stat("/", &root);
+	int count = getgroups(0, NULL);
+	gid_t groups[count + 1];
+	char text[128 + 20 * (count + 1)], *end = text;
+	end += sprintf(end, "files=%s%cfiles=%llu%cgroup=%u%c", namespace, 0, (unsigned long long)root.st_ino, 0, getegid(), 0);
+	for (int i = count ? getgroups(count, groups) : 0; i-- > 0;)
+		end += sprintf(end, "group=%u%c", groups[i], 0);
+	ssize_t written = write(created, text, end - text);
+	(void)written; /* one that is cut differs from all others */
+	close(created);
+}
+
 /* The environment is read now, because a program may clear it. */
 __attribute__((constructor)) static void start(void)
 {
@@ -90,9 +111,7 @@ __attribute__((constructor)) static void start(void)
 	/* It tells "made no call" from "could not be seen". */
 	const char *program = (const char *)getauxval(AT_EXECFN) ?: "", *slash = strrchr(program, '/');
 	snprintf(stem + strlen(stem), NAME_MAX - 16, "loaded-%s", slash ? slash + 1 : program);
-	int marker = create("mark", 0);
-	if (marker >= 0)
-		close(marker);
+	save_position(create("mark", 0));
 	pthread_atfork(NULL, NULL, after_fork);
 #ifdef __GLIBC__
 	on_exit(record_exit, NULL);
@@ -150,33 +169,13 @@ void *map_new(int file, size_t size)
 	return mapped == MAP_FAILED ? NULL : mapped;
 }
 
-/* Enough to tell whether the process has other files or groups than cldoctor. */
-static void save_position(void)
-{
-	char namespace[64] = "";
-	struct stat root = {0};
-	int count = getgroups(0, NULL);
-	gid_t *groups = calloc(count + 1, sizeof *groups);
-	FILE *file = groups ? fdopen(create("position", 0), "w") : NULL;
-	if (file) {
-		if (readlink("/proc/self/ns/mnt", namespace, sizeof namespace - 1) < 0)
-			namespace[0] = 0;
-		stat("/", &root);
-		fprintf(file, "files=%s%cfiles=%llu%cgroup=%u%c", namespace, 0, (unsigned long long)root.st_ino, 0, getegid(), 0);
-		for (int i = getgroups(count, groups); i-- > 0;)
-			fprintf(file, "group=%u%c", groups[i], 0);
-		fclose(file);
-	}
-	free(groups);
-}
-
 /* Needs the lock. */
 static void introduce(void)
 {
 	if (!is_named)
 		sprintf(stem + folder_length, "/%d-%llu", (int)getpid(), (unsigned long long)now());
 	is_named = 1;
-	save_position();
+	save_position(create("position", 0));
 	save_environment();
 }
 
