@@ -38,7 +38,9 @@ func (doc Doctor) Rules() []*checks.Rule {
 	for _, vendor := range doc.Vendors {
 		all = append(all, *vendor.Rules...)
 	}
-	return slices.Concat(all, general.Rules, position.Rules, inquiry.Rules, require.Rules, apps.Rules, program.Rules, logs.Rules, rules)
+	return slices.Concat(
+		all, general.Rules, position.Rules, inquiry.Rules, require.Rules, apps.Rules, program.Rules, logs.Rules, rules,
+	)
 }
 
 // variables are patterns for those that every report records.
