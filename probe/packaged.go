@@ -44,3 +44,10 @@ func (m *Machine) LostLibrary(name, requester string) packages.File {
 		return packages.File{}
 	})
 }
+
+// LostRegistrations lists the .icd files that installed packages should have in a folder.
+func (m *Machine) LostRegistrations(folder string) []packages.File {
+	return observe(m, &m.Lookups.LostRegistrations, folder, func(l *live) []packages.File {
+		return append([]packages.File{}, packages.LostIn(l.ctx, l.root, folder, ".icd")...)
+	})
+}

@@ -43,7 +43,22 @@ func unregistered(m *checks.Machine) []checks.Finding {
 		}
 		return one(f)
 	})
-	return append(found, strayDrivers(m, cured)...)
+	return checks.Map(append(found, strayDrivers(m, cured)...), func(f checks.Finding) checks.Finding {
+		return withLostRegistrations(m, f)
+	})
+}
+
+// withLostRegistrations names the files that a package had, where no driver is registered at all.
+func withLostRegistrations(m *checks.Machine, f checks.Finding) checks.Finding {
+	if len(m.Drivers) > 0 || f.Severity == checks.Info {
+		return f
+	}
+	m.Known(func() {
+		for _, file := range m.LostRegistrations(m.Loader.Reads) {
+			f = f.Seenf("%s of the installed package %s is missing", file.Path, file.Package)
+		}
+	})
+	return f
 }
 
 // namesKind reports whether some entry is meant for a kind of driver. If that is faulty, it has a finding of its own.

@@ -73,7 +73,13 @@ func vendorsFolder(m *checks.Machine) []checks.Finding {
 			f = f.Seenf("%s cannot read that as a folder (%s)", l.Family.Description(), l.ReadsError)
 		}
 		set := checks.Filter([]string{"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"}, func(name string) bool { return m.IsSet(name) })
-		return hiding(m, f.FixBy(checks.Unset(set)), l.Folder)
+		found := hiding(m, f.FixBy(checks.Unset(set)), l.Folder)
+		if found == nil && l.ReadsError == host.NotFound && !m.AnyReachable() {
+			f = f.Titled("%s names %s, which does not exist", l.Variable, l.Reads).At(checks.Registration.OfFile(l.Reads))
+			return one(f.Fix("Point it at the folder that holds the driver's .icd file. " +
+				"Or unset it, and register or install a driver: " + l.Folder + " has none."))
+		}
+		return found
 	case l.Folder != icd.SystemFolder:
 		f := otherFolder.Found("the loader reads %s and not %s", l.Folder, icd.SystemFolder).Seen(describeLoader(l))
 		if m.InConda(l.Path) {

@@ -110,7 +110,7 @@ func (q *inquiry) who(r facts.Refusal) string {
 }
 
 func (q *inquiry) missing(r facts.Refusal, owner packages.File) (clue, bool) {
-	c := clue{broken: owner.State == packages.Missing, named: q.names(r), later: r.Later}
+	c := clue{broken: owner.State == packages.Missing, named: q.names(r), replaced: r.Settled, later: r.Later}
 	gaveUp := r.Later == 0 && (q.owns(r.Path) || r.Act == facts.Start)
 	if !c.broken && (r.Settled || r.OfKernel() || (!c.named && !gaveUp)) {
 		return c, false
@@ -136,7 +136,7 @@ func (q *inquiry) missing(r facts.Refusal, owner packages.File) (clue, bool) {
 	}
 
 	if c.broken {
-		f = f.Seenf("%s belongs to the installed package %s", owner.Path, owner.Package)
+		f = f.Seen(q.replacement(r)...).Seenf("%s belongs to the installed package %s", owner.Path, owner.Package)
 		c.Finding = f.Fix("Reinstall that package.", checks.ReinstallPackage(owner))
 		return c, true
 	}
@@ -148,6 +148,12 @@ func (q *inquiry) missing(r facts.Refusal, owner packages.File) (clue, bool) {
 	return c, true
 }
 
+// replacement is the file that the driver used in place of one that it could not get.
+func (q *inquiry) replacement(r facts.Refusal) []string {
+	used := checks.Filter(q.seen.Used, func(path string) bool { return filepath.Base(path) == filepath.Base(r.Path) })
+	return checks.Map(used, func(path string) string { return "it got " + path + " instead" })
+}
+
 func inOtherFolders(count int) string {
 	if count == 0 {
 		return ""
@@ -156,7 +162,7 @@ func inOtherFolders(count int) string {
 }
 
 func (q *inquiry) denied(r facts.Refusal, owner packages.File) (clue, bool) {
-	c := clue{broken: owner.Owned() || q.owns(r.Path), named: q.names(r), later: r.Later}
+	c := clue{broken: owner.Owned() || q.owns(r.Path), named: q.names(r), replaced: r.Settled, later: r.Later}
 	refused := slices.Contains([]host.Errno{host.Denied, host.NotPermitted, "EIO", "ELOOP", "ETXTBSY"}, r.Error)
 	if !refused || (r.Settled && !owner.Owned()) || (!c.broken && !c.named && (r.Later > 0 || r.OfKernel())) {
 		return c, false
@@ -164,7 +170,8 @@ func (q *inquiry) denied(r facts.Refusal, owner packages.File) (clue, bool) {
 	reach := q.Reach(r.Path)
 	verb := map[facts.Act]string{facts.Look: "reach", facts.Read: "read", facts.Start: "start"}[r.Act]
 	f := fileDenied.Found("%s may not %s %s", q.name, verb, r.Path)
-	f = f.Seenf("%s got %s", q.who(r), r.Error.Words()).Seen(q.ownerAndMode(r.Path)).Seen(q.quoting(filepath.Base(r.Path))...)
+	f = f.Seenf("%s got %s", q.who(r), r.Error.Words()).Seen(q.ownerAndMode(r.Path))
+	f = f.Seen(q.replacement(r)...).Seen(q.quoting(filepath.Base(r.Path))...)
 	if !c.broken && !c.named {
 		f = f.Guess().Seen("it read nothing more after that")
 	}

@@ -54,10 +54,20 @@ func needsInquiry(m *checks.Machine, d *facts.Driver) bool {
 		return false
 	case d.LoadError != "" && (m.Getenv("LD_LIBRARY_PATH") != "" || m.Getenv("LD_PRELOAD") != ""):
 		return true // what is wrong with its libraries can come from there
+	case (d.LoadError != "" || m.DriverFails(d)) && getsWrongLibrary(m, d):
+		return true
 	}
 	// Nothing says whether a driver that we do not know has hardware here.
 	silent := len(m.DevicesOf(d)) == 0 && m.KindOf(d) == nil
 	return (d.LoadError != "" || m.DriverFails(d) || silent) && !m.Explained(d)
+}
+
+// getsWrongLibrary reports whether a driver's libraries do not fit together, as when one stands in for a lost one.
+func getsWrongLibrary(m *checks.Machine, d *facts.Driver) (does bool) {
+	if d.LoadError != "" || d.StrictError != "" {
+		m.Known(func() { does = len(m.Library(d.Name).Unmet)+len(m.Library(d.Name).Undefined) > 0 })
+	}
+	return does
 }
 
 // inquiry is what is known of one failing driver.
@@ -89,13 +99,7 @@ func (q *inquiry) cause() (checks.Finding, bool) {
 	if f, proven := q.experiment(); proven {
 		return f, true
 	}
-	if q.seen.Passed || q.Explained(q.driver) {
-		return checks.Finding{}, false
-	}
-	clues := slices.Concat(q.limits(), q.modules(), q.files(), q.requests(), q.folders(), q.messages())
-	if q.mayLackHardware() {
-		clues = checks.Filter(clues, func(c clue) bool { return c.broken })
-	}
+	clues := q.clues()
 	if len(clues) == 0 {
 		return checks.Finding{}, false
 	}
@@ -107,6 +111,17 @@ func (q *inquiry) cause() (checks.Finding, bool) {
 		}
 	}
 	return f, true
+}
+
+func (q *inquiry) clues() []clue {
+	switch {
+	case q.seen.Passed:
+		return nil
+	case q.Explained(q.driver): // by its libraries, and one of those may be second best
+		return checks.Filter(q.files(), func(c clue) bool { return c.broken && c.replaced })
+	}
+	clues := slices.Concat(q.limits(), q.modules(), q.files(), q.requests(), q.folders(), q.messages())
+	return checks.Filter(clues, func(c clue) bool { return c.broken || !q.mayLackHardware() })
 }
 
 // mayLackHardware reports whether showing no device can be the right thing for the driver to do.
@@ -121,6 +136,8 @@ type clue struct {
 	broken bool
 	// named means that the driver complains of it.
 	named bool
+	// replaced means that the driver got another file of that name in its place.
+	replaced bool
 	// later counts the files that the driver read afterwards.
 	later int
 }

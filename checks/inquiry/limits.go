@@ -29,10 +29,8 @@ var resourceNames = map[host.Resource]string{
 
 // limits finds a call that was refused as a limit refuses, where that limit is set.
 func (q *inquiry) limits() []clue {
-	const usualStack = 8 << 20
-	overflowed := slices.ContainsFunc(general.CrashesOf(q.Machine, q.driver), func(c *facts.Crash) bool { return c.StackOverflow })
-	if stack, set := q.seen.Limits[host.Stack]; set && stack < usualStack && overflowed {
-		return []clue{{Finding: q.limit(host.Stack).Seen("a thread ran out of stack"), broken: true}}
+	if f, found := q.smallStack(); found {
+		return []clue{{Finding: f, broken: true}}
 	}
 	for _, r := range slices.Backward(q.seen.Refusals) {
 		resource, what := q.exceeded(r)
@@ -43,6 +41,22 @@ func (q *inquiry) limits() []clue {
 		return []clue{{Finding: f, broken: resource != host.LockedMemory, later: r.Later}}
 	}
 	return nil
+}
+
+// smallStack finds a crash under a lowered limit. A driver's own signal handler can hide that its stack overflowed.
+func (q *inquiry) smallStack() (f checks.Finding, found bool) {
+	const usual, tiny = 8 << 20, 256 << 10
+	stack, set := q.seen.Limits[host.Stack]
+	crashes := general.CrashesOf(q.Machine, q.driver)
+	switch {
+	case !set || stack >= usual:
+	case slices.ContainsFunc(crashes, func(c *facts.Crash) bool { return c.StackOverflow }):
+		return q.limit(host.Stack).Seen("a thread ran out of stack"), true
+	case len(crashes) > 0 && stack <= tiny:
+		f = q.limit(host.Stack).Titled("%s crashes under a limit of %s on stack size (ulimit -s)", q.name, humanize.IBytes(stack))
+		return f.Seen("compilers are written for the usual 8 MiB"), true
+	}
+	return f, false
 }
 
 // exceeded is the limit that a refusal comes of, and words for what happened. It is "" if there is none.

@@ -65,7 +65,7 @@ func places(root host.Root, env map[string]string, folders []string) (all []plac
 	return all
 }
 
-// inVariables lists the folders that variables name, such as an SDK's root. PREFIX/bin stands for PREFIX.
+// inVariables lists the folders that variables name, such as an SDK's root. PREFIX/bin and its vendors folder stand for PREFIX.
 func inVariables(env map[string]string) (prefixes []string) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if host.Matches(name, notPrefixes...) {
@@ -73,7 +73,8 @@ func inVariables(env map[string]string) (prefixes []string) {
 		}
 		for _, element := range filepath.SplitList(env[name]) {
 			if filepath.IsAbs(element) {
-				prefixes = append(prefixes, strings.TrimSuffix(filepath.Clean(element), "/bin"))
+				prefix, _, _ := strings.Cut(filepath.Clean(element), "/etc/OpenCL")
+				prefixes = append(prefixes, strings.TrimSuffix(prefix, "/bin"))
 			}
 		}
 	}

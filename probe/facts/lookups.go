@@ -51,6 +51,9 @@ type Lookups struct {
 	Before Sample `json:"kernel_log_before,omitzero"`
 	After  Sample `json:"kernel_log_after,omitzero"`
 
+	// LostRegistrations are under their folder.
+	LostRegistrations map[string][]packages.File `json:"lost_registrations,omitempty"`
+
 	// Watches and Experiments are under the name of the driver that fails.
 	Watches     map[string]Watch      `json:"watches,omitempty"`
 	Experiments map[string]Experiment `json:"experiments,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -90,6 +91,21 @@ func Look(ctx context.Context, root host.Root, paths []string) map[string]File {
 		files[path] = cmp.Or(verified[end.path], verified[end.gap].ifMissing())
 	}
 	return files
+}
+
+// LostIn lists the files with a suffix that installed packages should have in a folder, and that are not there.
+func LostIn(ctx context.Context, root host.Root, folder, suffix string) (lost []File) {
+	s := newSearch(root, []string{folder + "/" + suffix})
+	s.suffix = suffix
+	for _, read := range databases {
+		for _, c := range read(ctx, s) {
+			if file := verify(root, []claim{c}); file.State == Missing && strings.HasSuffix(file.Path, suffix) {
+				lost = append(lost, file)
+			}
+		}
+	}
+	slices.SortFunc(lost, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
+	return lost
 }
 
 func (f File) ifMissing() File {

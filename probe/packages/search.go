@@ -18,7 +18,9 @@ type search struct {
 	ends map[string]end
 	// paths are the wanted ones. names has their last parts, to pass over nearly all of a database cheaply.
 	paths, names map[string]bool
-	entries      sync.Map // of entry, by path
+	// suffix, if set, makes every file wanted that ends in it and lies beside a wanted one.
+	suffix  string
+	entries sync.Map // of entry, by path
 }
 
 // end is where a path leads.
@@ -99,17 +101,21 @@ func (s *search) entryAt(path string) entry {
 
 // mayWant is a quick test of a path that a database lists.
 func (s *search) mayWant(listed []byte) bool {
-	return s.names[string(listed[bytes.LastIndexByte(listed, '/')+1:])]
+	return s.wantsName(string(listed[bytes.LastIndexByte(listed, '/')+1:]))
+}
+
+func (s *search) wantsName(name string) bool {
+	return s.names[name] || (s.suffix != "" && strings.HasSuffix(name, s.suffix))
 }
 
 // match gives the wanted path that a listed one stands for.
 func (s *search) match(listed string) (path string, wanted bool) {
 	folder, name := filepath.Split(listed)
-	if !s.names[name] {
+	if !s.wantsName(name) {
 		return "", false
 	}
 	path = filepath.Join(s.follow(folder).path, name)
-	return path, s.paths[path]
+	return path, s.paths[path] || (s.suffix != "" && s.paths[filepath.Join(filepath.Dir(path), s.suffix)])
 }
 
 // mostBytes is far above any file of a database.

@@ -35,7 +35,8 @@ var contents = byKey(map[content]string{
 		family variable kind error reads_error defect forbids function call property signal unset scratch
 		untimed channel_order channel_type mistakes.object
 		format target space variables sought symbols.found installations.missing installations.removes
-		processes.nodes manager packaged.state lost_libraries.state act asked debug mode`,
+		processes.nodes manager packaged.state lost_libraries.state lost_registrations.state
+		act asked debug mode`,
 	path: `
 		path real source library link loaded reads folder nearest sysroot needed_by file program group lookups.namesakes
 		appeared shell.created prefix interposed.caller interposed.bound interposed.expected used cut element
