@@ -106,6 +106,17 @@ var noFirmwareAccess = rules.Add(checks.Rule{
 	},
 })
 
+var _ = rules.Add(checks.Rule{
+	ID: "vc4.no-mailbox", Severity: checks.Error,
+	Summary: "what is behind /dev/vcio is not the Pi's firmware mailbox",
+	Why: "VC4CL gets its buffers from the firmware, through a driver that only Raspberry Pi's own kernels have. " +
+		"On others the compiler works, and the node refuses every request.",
+	Advice: "Use Raspberry Pi OS, or its kernel, firmware and userland libraries.",
+	Messages: []checks.Message{
+		checks.Sure(": Inappropriate ioctl for device").Where(`mbox_propert|mailbox property`),
+	},
+})
+
 var firmwareAccessCheck = &checks.Check{
 	Name: "firmware-access", Needs: checks.NeedsDrivers, Rules: []*checks.Rule{noFirmwareAccess}, Run: firmwareAccess,
 }
