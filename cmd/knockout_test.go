@@ -176,7 +176,8 @@ func (s script) folderKnockOuts() (all []knockOut) {
 }
 
 func (s script) variableKnockOuts() (all []knockOut) {
-	asked := regexp.MustCompile(`(?m)^getenv (\w+)$`).FindAllStringSubmatch(s.cold("LD_PRELOAD=/usr/local/bin/getenv.so app").stderr, -1)
+	printed := s.cold("LD_PRELOAD=/usr/local/bin/getenv.so app").stderr
+	asked := regexp.MustCompile(`(?m)^getenv (\w+)$`).FindAllStringSubmatch(printed, -1)
 	names := checks.Map(asked, func(match []string) string { return match[1] })
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {

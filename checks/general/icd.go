@@ -320,7 +320,8 @@ func meantKind(m *checks.Machine, entry icd.Entry) *checks.DriverKind {
 		return kind
 	}
 	garbled := entry.Defect == library.Absent && !strings.Contains(filepath.Base(string(entry.Name)), ".so")
-	kind, _ := checks.First(m.Kinds, func(k *checks.DriverKind) bool { return garbled && k.ICDFile == filepath.Base(entry.Source) })
+	file := filepath.Base(entry.Source)
+	kind, _ := checks.First(m.Kinds, func(k *checks.DriverKind) bool { return garbled && k.ICDFile == file })
 	return kind
 }
 

@@ -83,11 +83,13 @@ func resourceLimits(m *checks.Machine) []checks.Finding {
 	}
 
 	if line := outOfMemory.FindString(strings.Join(output, "\n")); limits.AddressSpace > 0 && line != "" {
-		f := MemoryLimit.Found("a driver runs out of memory under a limit of %s (ulimit -v or -d)", humanize.IBytes(limits.AddressSpace))
+		f := MemoryLimit.Found("a driver runs out of memory under a limit of %s (ulimit -v or -d)",
+			humanize.IBytes(limits.AddressSpace))
 		return one(f.Seen(line).At(checks.Resources.Whole()))
 	}
 	if limits.Processes > 0 && failsOnceLoaded {
-		f := processLimit.Found("a limit of %d processes (ulimit -u) may leave too little room to test OpenCL", limits.Processes)
+		f := processLimit.Found("a limit of %d processes (ulimit -u) may leave too little room to test OpenCL",
+			limits.Processes)
 		return one(f.Seen("cldoctor's own threads count against it").At(checks.Resources.Whole()))
 	}
 	return nil

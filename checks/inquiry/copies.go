@@ -63,11 +63,9 @@ func (q *inquiry) supplying(f checks.Finding, r facts.Refusal, reach host.Reach,
 			return tried.Known(checks.Observed)
 		}
 	}
-	missing, there := reach.Gap(), twin
-	if rest := strings.TrimPrefix(reach.Path, missing); strings.HasSuffix(twin, rest) {
-		there = strings.TrimSuffix(twin, rest)
-	} else {
-		return f.Fix("If that is the same file, put it where the driver looks.", checks.Manual("sudo install -D %s %s", twin, reach.Path))
+	const advice = "If that is the same, put it where the driver looks."
+	if there, alike := strings.CutSuffix(twin, strings.TrimPrefix(reach.Path, reach.Gap())); alike {
+		return f.Fix(advice, checks.Manual("sudo ln -s %s %s", there, reach.Gap()))
 	}
-	return f.Fix("If that is the same, link it to where the driver looks.", checks.Manual("sudo ln -s %s %s", there, missing))
+	return f.Fix(advice, checks.Manual("sudo install -D %s %s", twin, reach.Path))
 }

@@ -129,10 +129,10 @@ func notEmpty(text string) bool { return text != "" }
 // ruleFor is the first rule that claims a variable, or else the given one.
 func (q *inquiry) ruleFor(variable string, otherwise *checks.Rule) *checks.Rule {
 	rules := knownRules(q.Machine)
-	if rule, found := checks.First(rules, func(r *checks.Rule) bool { return slices.Contains(r.Variables, variable) }); found {
-		return rule
+	rule, found := checks.First(rules, func(r *checks.Rule) bool { return slices.Contains(r.Variables, variable) })
+	if !found {
+		rule, found = checks.First(rules, func(r *checks.Rule) bool { return host.Matches(variable, r.Variables...) })
 	}
-	rule, found := checks.First(rules, func(r *checks.Rule) bool { return host.Matches(variable, r.Variables...) })
 	if !found || !q.Wants(rule.ID) {
 		return otherwise
 	}

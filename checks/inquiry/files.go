@@ -183,7 +183,8 @@ func (q *inquiry) denied(r facts.Refusal, owner packages.File) (clue, bool) {
 		f = f.Fix("Its disk or server is failing. Read the kernel log.", checks.Manual("sudo dmesg | tail"))
 	case r.Error != host.Denied || reach.Allows(r.Act == facts.Start):
 		f = f.Fix("Its mode allows that, so look for an ACL, a noexec mount or a security policy:",
-			checks.Manual("getfacl %s", blocked), checks.Manual("findmnt -T %s", blocked), checks.Manual("sudo dmesg | grep -i denied"))
+			checks.Manual("getfacl %s", blocked), checks.Manual("findmnt -T %s", blocked),
+			checks.Manual("sudo dmesg | grep -i denied"))
 	case !owner.Owned() && !q.owns(r.Path): // it may be closed for a reason
 		f = f.Fix("Get access to it from its owner.", checks.Manual("ls -ld %s", blocked))
 	case r.Act == facts.Start && reach.Whole():
@@ -202,7 +203,8 @@ func (q *inquiry) ownerAndMode(path string) string {
 	if reach.UID == 0 {
 		owner = "root"
 	}
-	return fmt.Sprintf("%s has mode %s, and belongs to %s", cmp.Or(q.Stat(reach.Nearest).Real, reach.Nearest), reach.Mode, owner)
+	file := cmp.Or(q.Stat(reach.Nearest).Real, reach.Nearest)
+	return fmt.Sprintf("%s has mode %s, and belongs to %s", file, reach.Mode, owner)
 }
 
 // isDamaged needs more than a checksum to blame a library of the system's. Images and people patch those.

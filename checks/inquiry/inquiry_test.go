@@ -10,9 +10,6 @@ import (
 	"cldoctor/probe/cl"
 	"cldoctor/probe/facts"
 	"cldoctor/probe/host"
-	"cldoctor/vendors/nvidia"
-	"cldoctor/vendors/pocl"
-	"cldoctor/vendors/vc4"
 )
 
 const (
@@ -59,8 +56,19 @@ func notFound(path string, later int) facts.Refusal {
 	return facts.Refusal{Act: facts.Read, Path: path, Error: host.NotFound, Later: later}
 }
 
+func denied(path string) facts.Refusal {
+	return facts.Refusal{Act: facts.Read, Path: path, Error: host.Denied, Later: 4}
+}
+
 var (
-	known       = []*checks.Vendor{nvidia.Vendor, pocl.Vendor, vc4.Vendor}
+	// known is a vendor that has nothing on these machines.
+	known = []*checks.Vendor{{
+		Name: "Other", Present: func(*checks.Machine) bool { return false }, Shielding: []string{"OTHER_EMULATOR"},
+		Rules: &checks.Rules{{
+			ID: "other.mismatch", Severity: checks.Error, Summary: "it differs", Why: "It is old.", Advice: "Reboot.",
+			Messages: []checks.Message{checks.Sure("API mismatch")},
+		}},
+	}}
 	unexplained = []string{"kernel.build-failed"}
 	otherDriver = func(f *Fake) { f.Install("other", "/usr/lib/libother.so", Driver{Platform: "Other"}) }
 )
@@ -118,12 +126,12 @@ func TestFiles(t *testing.T) {
 		},
 		{
 			Name:  "closed",
-			Build: machine(Always(failsToBuild("", facts.Refusal{Act: facts.Read, Path: data, Error: host.Denied, Later: 4}))),
+			Build: machine(Always(failsToBuild("", denied(data)))),
 			Want:  []string{"driver.file-denied"},
 		},
 		{
 			Name:  "a closed file of somebody else's, long before",
-			Build: machine(Always(failsToBuild("", facts.Refusal{Act: facts.Read, Path: "/root/.rc", Error: host.Denied, Later: 4}))),
+			Build: machine(Always(failsToBuild("", denied("/root/.rc")))),
 			Want:  unexplained,
 		},
 	})
@@ -143,12 +151,12 @@ func TestWithoutAWatch(t *testing.T) {
 			Name: "and is sound", Build: machine(exits("cannot open " + data)),
 			Want: []string{"driver.exit"}, Then: Mentions("driver.exit", "could not be watched"),
 		},
-		{Name: "a place in its source", Build: machine(exits("/build/acme/init.c:12: not found")), Want: []string{"driver.exit"}},
+		{Name: "a place in its source", Build: machine(exits("/src/init.c:12: not found")), Want: []string{"driver.exit"}},
 		{Name: "a module", Build: machine(exits("error: run modprobe acme"), modules), Want: []string{"driver.module"}},
 		{Name: "a loaded one", Build: machine(exits("error: run modprobe acme-core"), modules), Want: []string{"driver.exit"}},
 		{
-			Name: "a message of another vendor's", Build: machine(exits("NVRM: API mismatch: the client has the version 570")),
-			Want: []string{"nvidia.version-mismatch"},
+			Name: "a message of another vendor's", Build: machine(exits("API mismatch")),
+			Want: []string{"other.mismatch"},
 		},
 	})
 }
@@ -197,7 +205,7 @@ func TestExperiments(t *testing.T) {
 		},
 		{
 			Name:  "and so is the hardware behind an emulator",
-			Build: machine(when(has("VC4CL_EMULATOR"), failsToBuild("")), set("VC4CL_EMULATOR", "1")),
+			Build: machine(when(has("OTHER_EMULATOR"), failsToBuild("")), set("OTHER_EMULATOR", "1")),
 			Want:  unexplained,
 		},
 		{

@@ -71,7 +71,8 @@ func (q *inquiry) lastSteps() (lines []string) {
 func (q *inquiry) debugOutput(f checks.Finding) []string {
 	const most = 4
 	shown := strings.Join(f.Evidence, "\n")
-	lines := checks.Filter(complaintsIn([]string{q.seen.Output}), func(line string) bool { return !strings.Contains(shown, line) })
+	isNew := func(line string) bool { return !strings.Contains(shown, line) }
+	lines := checks.Filter(complaintsIn([]string{q.seen.Output}), isNew)
 	if len(q.seen.Debug) == 0 || len(lines) == 0 {
 		return nil
 	}

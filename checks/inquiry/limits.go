@@ -53,7 +53,8 @@ func (q *inquiry) smallStack() (f checks.Finding, found bool) {
 	case slices.ContainsFunc(crashes, func(c *facts.Crash) bool { return c.StackOverflow }):
 		return q.limit(host.Stack).Seen("a thread ran out of stack"), true
 	case len(crashes) > 0 && stack <= tiny:
-		f = q.limit(host.Stack).Titled("%s crashes under a limit of %s on stack size (ulimit -s)", q.name, humanize.IBytes(stack))
+		f = q.limit(host.Stack).Titled("%s crashes under a limit of %s on stack size (ulimit -s)",
+			q.name, humanize.IBytes(stack))
 		return f.Seen("compilers are written for the usual 8 MiB"), true
 	}
 	return f, false

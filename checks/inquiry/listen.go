@@ -64,7 +64,8 @@ func (q *inquiry) quoting(words ...string) []string {
 var (
 	absolutePath = regexp.MustCompile(`(?:^|[\s'"(\x60=])(/[\w.+@-]+(?:/[\w.+@-]*[\w+])+)(:\d|)`)
 	noProgram    = regexp.MustCompile(`Executable "([\w.+-]+)" doesn't exist|(?:^|: )([\w.+-]+): (?:command )?not found$`)
-	notFound     = regexp.MustCompile(`(?i)no such|not found|n.?t exist|missing|n.?t (open|find|load|read)|(failed|unable) to`)
+	notFound     = regexp.MustCompile(
+		`(?i)no such|not found|n.?t exist|missing|n.?t (open|find|load|read)|(failed|unable) to`)
 )
 
 // namedPaths stands in for a watch that could not be made. It tests the paths
@@ -102,7 +103,8 @@ var moduleUnloaded = Rules.Add(checks.Rule{
 	Codes:   []cl.Status{cl.PlatformNotFound, cl.DeviceNotFound},
 })
 
-var moduleName = regexp.MustCompile(`(?i)(?:modprobe|insmod) '?([\w-]+)|([\w-]+)\.ko\b|kernel (?:module|driver) ['"\x60]([\w-]+)|` +
+var moduleName = regexp.MustCompile(`(?i)(?:modprobe|insmod) '?([\w-]+)|([\w-]+)\.ko\b|` +
+	`kernel (?:module|driver) ['"\x60]([\w-]+)|` +
 	`([\w-]+)['"]? kernel (?:module|driver)|module ['"\x60]?([\w-]+)['"]? (?:is )?(?:not )?loaded`)
 
 // modules tests the kernel modules that the driver's complaints name.

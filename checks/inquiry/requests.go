@@ -1,6 +1,7 @@
 package inquiry
 
 import (
+	"cmp"
 	"slices"
 
 	"cldoctor/checks"
@@ -46,7 +47,8 @@ func (q *inquiry) requests() (clues []clue) {
 		refusals, _ = q.namedPaths()
 	}
 	for _, r := range slices.Backward(refusals) {
-		c := clue{named: r.Path != "" && q.mentions(r.Path), later: r.Later}
+		object := cmp.Or(r.Path, r.Address)
+		c := clue{named: q.mentions(object), later: r.Later}
 		var found bool
 		switch {
 		case r.Later > 0 && !c.named:
@@ -59,7 +61,7 @@ func (q *inquiry) requests() (clues []clue) {
 			c.broken = found && !r.IsSearch() && !c.Suspected
 		}
 		if found {
-			c.Finding = c.Seen(q.quoting(r.Path)...)
+			c.Finding = c.Seen(q.quoting(object)...)
 			clues = append(clues, c)
 		}
 	}
@@ -106,8 +108,9 @@ func (q *inquiry) refusedRequest(r facts.Refusal) (checks.Finding, bool) {
 }
 
 func (q *inquiry) unanswered(r facts.Refusal, named bool) checks.Finding {
-	f := noService.Found("%s cannot connect to %s", q.name, r.Path).Seenf("%s got %s", q.who(r), r.Error.Words())
-	if r.Error == host.Denied {
+	f := noService.Found("%s cannot connect to %s", q.name, cmp.Or(r.Path, r.Address))
+	f = f.Seenf("%s got %s", q.who(r), r.Error.Words())
+	if r.Error == host.Denied && r.Path != "" {
 		f = f.Fix("Get access to the socket, which its group usually gives.", checks.Manual("ls -l %s", r.Path))
 	}
 	if !named && !q.owns(r.Path) {

@@ -36,9 +36,10 @@ type Watch struct {
 // Refusal is a system call that failed.
 type Refusal struct {
 	Act Act `json:"act"`
-	// Path is a file or a socket's address. It is "" for memory and for a new thread.
-	Path  string     `json:"path,omitempty"`
-	Error host.Errno `json:"error"`
+	// Path is a file, and Address a socket that is none. Both are "" for memory and for a new thread.
+	Path    string     `json:"path,omitempty"`
+	Address string     `json:"peer,omitempty"`
+	Error   host.Errno `json:"error"`
 	// Program made the call, if that was not the driver's own process.
 	Program string `json:"program,omitempty"`
 	// Number is an ioctl's request, or the bytes of a mapping.

@@ -69,10 +69,14 @@ func (l *log) result() (used []string, refusals []facts.Refusal) {
 		switch {
 		case e.errno != 0 && !good.undoes(e):
 			later := len(used) + int(l.stage.Load()) - l.times[e].stage
-			refusals = append(refusals, facts.Refusal{
+			r := facts.Refusal{
 				Act: e.act, Path: tidy(e.path), Error: host.ErrnoOf(e.errno), Program: e.program, Number: e.number,
 				Accepted: good.requests[e.path], Later: later, Settled: good.settles(e),
-			})
+			}
+			if e.act == facts.Connect && !filepath.IsAbs(e.path) {
+				r.Path, r.Address = "", e.path
+			}
+			refusals = append(refusals, r)
 		case e.errno == 0 && good.isInput(e) && !slices.Contains(used, tidy(e.path)):
 			used = append(used, tidy(e.path))
 		}
