@@ -46,9 +46,10 @@ func RanOnProcessor(run *facts.Run) bool {
 
 // BesideGPU reports whether there is something faster than the processor, with a device or without.
 func BesideGPU(m *checks.Machine) bool {
+	metFast := slices.ContainsFunc(m.Run.Story.Devices, func(d facts.MetDevice) bool { return isFast(d.Type) })
 	return len(wantedHardware(m)) > 0 ||
 		slices.ContainsFunc(m.Listed(), func(d facts.Device) bool { return isFast(m.TypeOf(d)) }) ||
-		(len(m.Listed()) == 0 && slices.ContainsFunc(m.Run.Story.Devices, func(d facts.MetDevice) bool { return isFast(d.Type) }))
+		(len(m.Listed()) == 0 && metFast)
 }
 
 func isFast(t cl.DeviceType) bool { return t == cl.GPU || t == cl.Accelerator }

@@ -65,7 +65,8 @@ func Start(options probe.ProgramRun, base map[string]string) (*facts.Run, error)
 		return nil, errors.Join(err, os.RemoveAll(scratch))
 	}
 	defer program.Release()
-	defer os.RemoveAll(string(rec)) // unlike the keeper's removal, this is safe against a user who swaps folders for links
+	// Unlike the keeper's removal, this is safe against a user who swaps folders for links.
+	defer func() { _ = os.RemoveAll(string(rec)) }()
 	defer guard.stop(rec)
 
 	hang, timedOut := await(program, rec, signals, guard, options.Timeout)
