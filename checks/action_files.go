@@ -46,12 +46,14 @@ func (m *Machine) write(path, line string) shell.Command {
 type EditLines struct {
 	Path    string
 	Scripts []string
+	// Label is part of the copy's name, where several findings can edit one file.
+	Label string
 	// Own means that the file is the user's, and needs no sudo.
 	Own bool
 }
 
 func (a EditLines) commands(m *Machine) []shell.Command {
-	words := []string{"-i" + strings.TrimPrefix(m.freeName(a.Path, ".bak"), a.Path)}
+	words := []string{"-i" + strings.TrimPrefix(m.freeName(a.Path+a.Label, ".bak"), a.Path)}
 	for _, script := range a.Scripts {
 		words = append(words, "-e", script)
 	}

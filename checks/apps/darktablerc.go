@@ -96,7 +96,7 @@ func (rc darktablerc) mend(f checks.Finding, key, advice, script string) checks.
 		return f.Seenf("the command has --conf %s=%s", key, rc.values[key]).Fix("Leave that option out.")
 	}
 	f = f.Seenf("%s has %s=%s", rc.path, key, rc.values[key])
-	return f.Fix(advice, checks.EditLines{Path: rc.path, Scripts: []string{script}, Own: true})
+	return f.Fix(advice, checks.EditLines{Path: rc.path, Scripts: []string{script}, Label: "." + key, Own: true})
 }
 
 func (rc darktablerc) judge(m *checks.Machine, d facts.Device) (f checks.Finding, barred bool) {

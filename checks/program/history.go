@@ -1,12 +1,14 @@
 package program
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"cldoctor/checks"
+	"cldoctor/checks/apps"
 	"cldoctor/checks/general"
 	"cldoctor/probe/cl"
 	"cldoctor/probe/facts"
@@ -59,7 +61,9 @@ func ownMistake(failure facts.Failure) *facts.Mistake {
 	for _, mistake := range failure.History.Mistakes {
 		// Some drivers get over these two, so they count only while their kernel runs.
 		passing := mistake.Kind == facts.ReleasedArgument || mistake.Kind == facts.TooMuchLocalMemory
-		if brokeDown && (!passing || slices.Contains(failure.InFlight, mistake.Kernel)) {
+		// NVIDIA's takes a bad argument, and refuses the launch.
+		refusedLater := refusesObject && !passing && mistake.Kernel != "" && mistake.Kernel == failure.Kernel
+		if refusedLater || (brokeDown && (!passing || slices.Contains(failure.InFlight, mistake.Kernel))) {
 			return &mistake
 		}
 	}
@@ -114,7 +118,7 @@ func noteMistakes(m *checks.Machine) (found []checks.Finding) {
 	return found
 }
 
-func explainBinary(_ *checks.Machine, failure facts.Failure, _ facts.Device) (f checks.Finding, explained bool) {
+func explainBinary(m *checks.Machine, failure facts.Failure, _ facts.Device) (f checks.Finding, explained bool) {
 	binary := failure.History.Binary
 	refused := failure.Status == cl.InvalidBinary || failure.Status == cl.BuildProgramFailure ||
 		(failure.Status == cl.InvalidValue && binary != nil && binary.Size == 0)
@@ -129,12 +133,29 @@ func explainBinary(_ *checks.Machine, failure facts.Failure, _ facts.Device) (f 
 	}
 	f = staleBinary.Found("the driver %s a binary that the program loads", verb)
 	if binary.File == "" {
-		return f.Seenf("it has %d bytes; no file that the program had just opened holds them now", binary.Size), true
+		f = f.Seenf("it has %d bytes; no file that the program had just opened holds them now", binary.Size)
+		return withKnownCache(m, f), true
 	}
 	f = f.Titled("the driver %s the binary in %s", verb, binary.File).Seenf("%d bytes were read from it", binary.Size)
 	return f.Fix("If the program made that file, move it away and it is made anew. "+
 		"If it came with the program, get one for this device and driver.",
 		checks.Manual("mv %s %s", binary.File, binary.File+".stale")), true
+}
+
+// withKnownCache says where a known application keeps its binaries.
+func withKnownCache(m *checks.Machine, f checks.Finding) checks.Finding {
+	var files []string
+	m.Known(func() {
+		for _, app := range apps.Of(m.Run) {
+			files = append(files, app.CacheFiles(m)...)
+		}
+	})
+	if files == nil {
+		return f
+	}
+	folder := filepath.Dir(files[0])
+	return f.Seenf("it keeps its kernels in %s", checks.Some(files, 1)).
+		Fix("Move its cache away, and it is made anew.", checks.Manual("mv %s %s", folder, folder+".stale"))
 }
 
 // explainMemory is for drivers that find room for a buffer only when it is first used.

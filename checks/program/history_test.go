@@ -26,6 +26,11 @@ func TestMistakesAreBlamedOnlyForWhatTheyCanCause(t *testing.T) {
 			failures: after(made(facts.Released, "clEnqueueReadBuffer", ""), read(cl.InvalidMemObject)),
 			want:     "program.released", mentions: []string{"a released buffer to clEnqueueReadBuffer"},
 		},
+		"it takes the argument, and refuses the launch": {
+			failures: after(made(facts.Released, "clSetKernelArg", "blur"),
+				facts.Failure{Function: "clEnqueueNDRangeKernel", Kernel: "blur", Status: cl.InvalidMemObject}),
+			want: "program.released",
+		},
 		"it refuses something else": {
 			failures: after(made(facts.Released, "clEnqueueReadBuffer", ""), read(cl.InvalidValue)),
 			want:     "program.call-failed",
@@ -67,6 +72,21 @@ func TestMemoryThatIsFoundLate(t *testing.T) {
 		holding(cl.OutOfResources, 9, GiB, "program.out-of-memory?"),
 		holding(cl.OutOfResources, 1, 3*GiB, "program.call-failed"),
 	})
+}
+
+func TestAKnownApplicationsCacheIsNamed(t *testing.T) {
+	const folder = "/home/alice/.cache/hashcat/kernels"
+	checktest.Run(t, nil, []checktest.Case{{
+		Name: "hashcat", Request: checks.Request{Command: checks.RunCommand}, Want: []string{"program.stale-binary"},
+		Build: func(f *checktest.Fake) {
+			f.Install("gpu", "/usr/lib/libgpu.so", checktest.Driver{})
+			f.Write(folder+"/m00000.kernel", "cut")
+			refusal := facts.Failure{Function: "clCreateProgramWithBinary", Status: cl.InvalidBinary}
+			failures := after(facts.History{Binary: &facts.LoadedBinary{Size: 3}}, refusal)
+			f.Program = facts.Run{Library: checktest.Loader, ExitStatus: 1, Failures: failures, Files: []string{"hashcat"}}
+		},
+		Then: checktest.Mentions("program.stale-binary", "mv "+folder),
+	}})
 }
 
 // OpenCV's Canny on a Mali-T860, from a public report.

@@ -8,7 +8,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -18,6 +17,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -153,10 +153,22 @@ static void keep(void)
 	}
 }
 
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)
+/* It goes by descriptors, so that another user cannot lead it astray by swapping a folder for a link. */
+static void remove_tree(int parent, const char *name, dev_t device, int depth)
 {
-	remove(path);
-	return 0;
+	struct stat info;
+	if (unlinkat(parent, name, 0) == 0 || depth == 0)
+		return;
+	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	if (!folder)
+		return;
+	int is_mount = fstat(fd, &info) != 0 || (parent != AT_FDCWD && info.st_dev != device);
+	for (struct dirent *entry; !is_mount && (entry = readdir(folder));)
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			remove_tree(fd, entry->d_name, info.st_dev, depth - 1);
+	closedir(folder);
+	unlinkat(parent, name, AT_REMOVEDIR);
 }
 
 __attribute__((constructor(200))) static void serve_as_keeper(void)
@@ -192,6 +204,6 @@ __attribute__((constructor(200))) static void serve_as_keeper(void)
 
 	keep();
 	if (*folder)
-		nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+		remove_tree(AT_FDCWD, folder, 0, 64);
 	_exit(0);
 }

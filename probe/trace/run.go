@@ -65,8 +65,7 @@ func Start(options probe.ProgramRun, base map[string]string) (*facts.Run, error)
 		return nil, errors.Join(err, os.RemoveAll(scratch))
 	}
 	defer program.Release()
-	// Unlike the keeper's removal, this is safe against a user who swaps folders for links.
-	defer func() { _ = os.RemoveAll(string(rec)) }()
+	defer func() { _ = os.RemoveAll(string(rec)) }() // the keeper waits for descendants that live on
 	defer guard.stop(rec)
 
 	hang, timedOut := await(program, rec, signals, guard, options.Timeout)

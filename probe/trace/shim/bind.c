@@ -139,7 +139,7 @@ EXPORT void *dlopen(const char *name, int flags)
 	static void *(*real)(const char *, int);
 	if (!real)
 		real = next_function("dlopen");
-	if (name && !(flags & RTLD_NOLOAD) && !inside_call() && strncmp(basename(name), "libOpenCL.", 10) == 0)
+	if (name && !(flags & RTLD_NOLOAD) && !inside_call() && strncmp(last_part(name), "libOpenCL.", 10) == 0)
 		note_attempt(name);
 	return real(name, flags);
 }

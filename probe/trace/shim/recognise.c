@@ -44,7 +44,7 @@ static int fits(const struct search *search, const char *text, int is_pair)
 static int match_object(struct dl_phdr_info *object, size_t size, void *data)
 {
 	struct search *search = data;
-	const char *name = object->dlpi_name && *object->dlpi_name ? basename(object->dlpi_name) : program_invocation_short_name;
+	const char *name = object->dlpi_name && *object->dlpi_name ? last_part(object->dlpi_name) : program_invocation_short_name;
 	(void)size;
 	if (fits(search, name, 0))
 		snprintf(search->found[search->count++], sizeof search->found[0], "%s", name);

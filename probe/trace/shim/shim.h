@@ -10,11 +10,19 @@
 #include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #pragma GCC visibility push(hidden)
 
 #define EXPORT __attribute__((visibility("default")))
 #define THREAD_LOCAL static __thread __attribute__((tls_model("initial-exec")))
+
+/* musl has no basename that leaves its argument alone. */
+static inline const char *last_part(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}
 
 typedef int32_t cl_int;
 typedef uint32_t cl_uint;
