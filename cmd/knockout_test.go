@@ -195,7 +195,8 @@ func limitKnockOuts() (all []knockOut) {
 		"-v 1000000", "-v 400000", "-d 100000", "-d 210000", "-n 5", "-n 8", "-n 24", "-f 0", "-f 4", "-s 48", "-s 128",
 		"-s 400000000", "-u 2", "-l 0",
 	} {
-		all = append(all, knockOut{name: limit, prefix: "ulimit " + limit + ";", names: []string{"ulimit " + limit[:2]}})
+		names := []string{"ulimit " + limit[:2], "or " + limit[:2]}
+		all = append(all, knockOut{name: limit, prefix: "ulimit " + limit + ";", names: names})
 	}
 	return all
 }

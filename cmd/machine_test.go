@@ -41,8 +41,10 @@ var realDrivers = map[string][]string{
 		"/usr/lib/*/libRusticlOpenCL.so*", "/usr/lib/*/libMesaOpenCL.so*",
 		"/etc/OpenCL/vendors/mesa.icd", "/etc/OpenCL/vendors/rusticl.icd", "/var/lib/dpkg/info/mesa-opencl-icd*",
 	},
-	"intel": {"/usr/lib/*/intel-opencl/libigdrcl.so", "/etc/OpenCL/vendors/intel.icd", "/var/lib/dpkg/info/intel-opencl-icd*"},
-	"xrt":   {"/usr/lib/*/libxilinxopencl.so*"},
+	"intel": {
+		"/usr/lib/*/intel-opencl/libigdrcl.so", "/etc/OpenCL/vendors/intel.icd", "/var/lib/dpkg/info/intel-opencl-icd*",
+	},
+	"xrt": {"/usr/lib/*/libxilinxopencl.so*"},
 	"other": {
 		"/usr/lib/*/libnvidia-opencl.so*", "/usr/lib/*/libamdocl64.so*", "/etc/OpenCL/vendors/*",
 		"/.dockerenv", "/etc/modprobe.d/*", "/etc/ld.so.conf.d/*cuda*",

@@ -65,7 +65,8 @@ func places(root host.Root, env map[string]string, folders []string) (all []plac
 	return all
 }
 
-// inVariables lists the folders that variables name, such as an SDK's root. PREFIX/bin and its vendors folder stand for PREFIX.
+// inVariables lists the folders that variables name, such as an SDK's root.
+// PREFIX/bin and its vendors folder stand for PREFIX.
 func inVariables(env map[string]string) (prefixes []string) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if host.Matches(name, notPrefixes...) {
