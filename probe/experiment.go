@@ -93,7 +93,7 @@ func (e *experiment) try(group []facts.Tweak) bool {
 		return false
 	}
 	if e.passes(group) {
-		e.Cure = e.fewest(nil, group)
+		e.Cure = fewest(group, e.passes)
 	}
 	return true
 }
@@ -132,21 +132,6 @@ func (e *experiment) repeatRenamed(step *Step) facts.Watch {
 	}
 	step.Platform, step.Device = platforms[at.Platform].Properties, device
 	return e.workers.Repeat(e.ctx, *step, false)
-}
-
-// fewest narrows down a group that cures, given that the tweaks in with are made too.
-func (e *experiment) fewest(with, group []facts.Tweak) []facts.Tweak {
-	if len(group) == 1 || e.Hung {
-		return group
-	}
-	first, second := group[:len(group)/2], group[len(group)/2:]
-	for _, half := range [][]facts.Tweak{first, second} {
-		if e.passes(slices.Concat(with, half)) {
-			return e.fewest(with, half)
-		}
-	}
-	first = e.fewest(slices.Concat(with, second), first)
-	return slices.Concat(first, e.fewest(slices.Concat(with, first), second))
 }
 
 // folders points the variables that name a driver's working folders at an empty one, the gentlest first.

@@ -186,23 +186,7 @@ func suspectGroups(options []string) [][]string {
 // mustGo narrows suspects down by halves. The options build without the suspects, and fail with
 // them. They also build without those that it returns, and fail with any one of these put back.
 func (r *rebuilder) mustGo(options, suspects []string, builds func([]string) bool) []string {
-	out := suspects
-	var putBack func(group []string)
-	putBack = func(group []string) {
-		rest := without(out, group)
-		switch {
-		case len(rest) > 0 && builds(without(options, rest)):
-			out = rest
-		case len(group) > 1:
-			putBack(group[:len(group)/2])
-			putBack(group[len(group)/2:])
-		}
-	}
-	// An option can depend on a later one, so this goes on until none comes back.
-	for before := 0; before != len(out); {
-		before = len(out)
-		putBack(out)
-	}
+	out := fewest(suspects, func(out []string) bool { return builds(without(options, out)) })
 	if r.Stopped != "" {
 		return nil
 	}
@@ -232,8 +216,4 @@ func unquoted(options []string) []string {
 		}
 	}
 	return plain
-}
-
-func without(all, some []string) []string {
-	return keep(all, func(one string) bool { return !slices.Contains(some, one) })
 }
