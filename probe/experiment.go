@@ -113,7 +113,7 @@ func (e *experiment) passes(tweaks []facts.Tweak) bool {
 	if result.Passed && step.Probe != "" && step.Probe != battery.Fresh { // or a cache could pass for a cure
 		step.Probe, step.Scratch = battery.Fresh, slices.Concat(step.Scratch, e.Settings.CacheVariables)
 		fresh := e.workers.Repeat(e.ctx, step, false)
-		result.Passed, result.Hung = fresh.Passed || fresh.Skipped, fresh.Hung
+		result.Passed, result.Hung = !fresh.Stopped, fresh.Hung
 	}
 	e.Hung = result.Hung
 	return result.Passed

@@ -266,7 +266,7 @@ func (w workers) Repeat(_ context.Context, step probe.Step, watched bool) (seen 
 	case does.NoPlatform || does.NoDevice || does.Status != cl.Success:
 		outcome.Result = facts.Failed
 	case step.Probe != "" && facts.Forbidden(w.Vetoes, step.Platform, step.Device, facts.Launch) != "":
-		return facts.Watch{Skipped: true}
+		return facts.Watch{}
 	case step.Probe != "":
 		w.Launches[p.Drivers[0]]++
 		outcome = does.outcomeOf(step.Probe)
@@ -277,6 +277,7 @@ func (w workers) Repeat(_ context.Context, step probe.Step, watched bool) (seen 
 			seen.Blind = "the fake driver shows none"
 		}
 	}
+	seen.Stopped = outcome.Call != "" || outcome.Fault != nil
 	seen.Passed, seen.Hung = outcome.Result == facts.Passed, outcome.Result == facts.TimedOut
 	seen.Output = strings.TrimSpace(outcome.Log + "\n" + outcome.Output)
 	return seen

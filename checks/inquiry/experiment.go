@@ -59,6 +59,28 @@ func (q *inquiry) experiment() (checks.Finding, bool) {
 	return checks.Finding{}, false
 }
 
+// partialCure is a change that gets the driver past its failure, and on to another one.
+func (q *inquiry) partialCure() (clues []clue) {
+	if cure := q.Lookups.Experiments[q.driver.Name].Cure; cure != nil {
+		q.Known(func() {
+			f, _ := q.confirm(cure)
+			if f.Remedy.Proof == checks.ProofInsufficient && q.getsFurther(q.TrialOf(f, q.Recovers(q.driver))) {
+				f = f.Known(checks.Inferred).Seen("with the change below it gets further, and then fails in another way")
+				clues = []clue{{Finding: f, broken: true, named: true}}
+			}
+		})
+	}
+	return clues
+}
+
+// getsFurther reports whether the first probe that a device fails has passed in a trial.
+func (q *inquiry) getsFurther(trial *facts.Trial) bool {
+	d, fails := checks.First(q.DevicesOf(q.driver), func(d facts.Device) bool { return len(d.SteadyFailures()) > 0 })
+	return fails && slices.ContainsFunc(trial.Devices(), func(again facts.Device) bool {
+		return again.Key == d.Key && again.Outcome(d.SteadyFailures()[0].Probe).Result == facts.Passed
+	})
+}
+
 // usualCures are those whose trials a report without an experiment can hold.
 func (q *inquiry) usualCures() (cures [][]facts.Tweak) {
 	s := q.suspects()

@@ -87,10 +87,15 @@ func (q *inquiry) files() (clues []clue) {
 	return clues
 }
 
+// namesFile reports whether a rule is a vendor's name for the lack of some file.
+func namesFile(rule *checks.Rule) bool {
+	return rule.Open && rule.Variables == nil && rule.Messages != nil && !rule.Symptom
+}
+
 // adopt gives a finding the ID of the rule whose message the driver printed, and that rule's remedy if it has none.
 func (q *inquiry) adopt(f checks.Finding) checks.Finding {
 	rule, found := checks.First(knownRules(q.Machine), func(rule *checks.Rule) bool {
-		return rule.Open && rule.Variables == nil && len(rule.Signs(q.OutputOf(q.driver)...)) > 0
+		return namesFile(rule) && len(rule.Signs(q.OutputOf(q.driver)...)) > 0
 	})
 	if !found || f.Suspected || !q.Wants(rule.ID) {
 		return f

@@ -18,7 +18,10 @@ var Rules checks.Rules
 var Check = &checks.Check{Name: "inquiry", Needs: checks.NeedsFindings, Run: inquire, Borrows: true}
 
 func inquire(m *checks.Machine) []checks.Finding {
-	wanted := func(rule *checks.Rule) bool { return m.Wants(rule.ID) && (rule.Open || slices.Contains(Rules, rule)) }
+	wanted := func(rule *checks.Rule) bool {
+		namesCause := rule.Variables != nil || namesFile(rule) || (slices.Contains(Rules, rule) && rule != limitReached)
+		return namesCause && m.Wants(rule.ID)
+	}
 	if !slices.ContainsFunc(knownRules(m), wanted) {
 		return nil
 	}
@@ -120,7 +123,7 @@ func (q *inquiry) clues() []clue {
 	case q.Explained(q.driver): // by its libraries, and one of those may be second best
 		return checks.Filter(q.files(), func(c clue) bool { return c.broken && c.replaced })
 	}
-	clues := slices.Concat(q.limits(), q.modules(), q.files(), q.requests(), q.folders(), q.messages())
+	clues := slices.Concat(q.limits(), q.modules(), q.files(), q.requests(), q.folders(), q.messages(), q.partialCure())
 	return checks.Filter(clues, func(c clue) bool { return c.broken || !q.mayLackHardware() })
 }
 

@@ -25,6 +25,8 @@ type machine struct {
 	tree string
 	// setup are variables for enter.sh, and env those for cldoctor.
 	setup, env []string
+	// flags are those of check.
+	flags []string
 }
 
 func (m machine) check(t *testing.T) *report.Report {
@@ -35,7 +37,7 @@ func (m machine) check(t *testing.T) *report.Report {
 	tree := filepath.Join(*tools, "trees", m.tree)
 	fixtures := filepath.Join(*tools, "fixtures", m.tree)
 	words := []string{"-Urm", "testdata/enter.sh", tree, fixtures}
-	command := exec.Command("unshare", slices.Concat(words, m.env, []string{"/opt/cldoctor", "check", "--json"})...)
+	command := exec.Command("unshare", slices.Concat(words, m.env, []string{"/opt/cldoctor", "check", "--json"}, m.flags)...)
 	command.Env, command.Stderr = append(os.Environ(), m.setup...), os.Stderr
 	output, _ := command.Output() // the report has the verdict
 	r, err := report.Read(bytes.NewReader(output))
@@ -54,7 +56,7 @@ func device(t *testing.T, r *report.Report, name string) facts.Device {
 }
 
 func rocm(setup ...string) machine {
-	return machine{"rocm", setup, []string{"LD_PRELOAD=/opt/kfd.so", "HSA_ENABLE_SDMA=0"}}
+	return machine{tree: "rocm", setup: setup, env: []string{"LD_PRELOAD=/opt/kfd.so", "HSA_ENABLE_SDMA=0"}}
 }
 
 func (m machine) with(variable string) machine {
@@ -80,6 +82,7 @@ func TestTheWholeBatteryCompilesAndLaunches(t *testing.T) {
 		"V3D 4.2":   rusticl("arm64", "v3d", "v3d", "V3D_GPU_ID=42"),
 	} {
 		t.Run(name, func(t *testing.T) {
+			m.flags = []string{"--only", strings.Join(battery.Probes(), ",")} // and no search for a cause
 			d := device(t, m.check(t), name)
 			for _, c := range battery.Cases(d.Properties) {
 				o := d.Outcome(c.Probe)
@@ -115,7 +118,7 @@ func TestDriversOnTheProcessorWork(t *testing.T) {
 func TestRealFaultsAreNamed(t *testing.T) {
 	for id, m := range map[string]machine{
 		"amd.clang-headers":        rocm("RADEON=100300", "HIDE=/usr/lib/llvm-17/lib/clang"),
-		"driver.folder":            rocm("RADEON=100300").with("TMPDIR=/proc"),
+		"driver.folder":            rocm("RADEON=100300").with("TMPDIR=/opt/cldoctor/tmp"),
 		"amd.unsupported-target":   rocm("RADEON=120001"),
 		"library.executable-stack": {tree: "amd64", env: []string{"OCL_ICD_VENDORS=/opt/execstack.so"}},
 	} {

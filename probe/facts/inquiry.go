@@ -14,8 +14,8 @@ type Watch struct {
 	// Passed means that the step did not fail this time, and Hung that it never returned.
 	Passed bool `json:"passed,omitempty"`
 	Hung   bool `json:"hung,omitempty"`
-	// Skipped means that a veto forbids it, and Gone that no device has the subject's name.
-	Skipped, Gone bool `json:"-"`
+	// Stopped means that a call failed or crashed, and Gone that no device has the subject's name.
+	Stopped, Gone bool `json:"-"`
 	// Output is what it printed and logged, with the variables in Debug set.
 	Output string   `json:"output,omitempty"`
 	Debug  []string `json:"debug,omitempty"`

@@ -31,7 +31,7 @@ func (r *Runner) Repeat(ctx context.Context, step probe.Step, watched bool) fact
 	}
 	outcome := repeat(ctx, step)
 	seen.Passed, seen.Hung = outcome.Result == facts.Passed, outcome.Result == facts.TimedOut
-	seen.Skipped, seen.Gone = outcome.Result == facts.Skipped, strings.HasPrefix(outcome.Detail, errGone.Error())
+	seen.Stopped, seen.Gone = outcome.Bad() && !outcome.Completed, strings.HasPrefix(outcome.Detail, errGone.Error())
 	seen.Output = timeStamp.ReplaceAllString(strings.TrimSpace(outcome.Log+"\n"+outcome.Output), "")
 	return seen
 }
