@@ -65,7 +65,6 @@ func Start(options probe.ProgramRun, base map[string]string) (*facts.Run, error)
 		return nil, errors.Join(err, os.RemoveAll(scratch))
 	}
 	defer program.Release()
-	defer func() { _ = os.RemoveAll(string(rec)) }() // the keeper waits for descendants that live on
 	defer guard.stop(rec)
 
 	hang, timedOut := await(program, rec, signals, guard, options.Timeout)
